@@ -1,0 +1,114 @@
+"""Where Dask graphs run: on local threads or on a `distributed` cluster."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import dask.threaded
+from dask.callbacks import Callback
+from dask.delayed import Delayed
+from dask.system import CPU_COUNT
+
+from lupa_dist.engine import Progress
+from lupa_dist.engine.options import RunOptions
+from lupa_dist.errors import ErrorEntorno, require
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    client: Any = None
+    threads: int = CPU_COUNT
+    spill_folder: Path | None = None
+
+    @classmethod
+    def of(cls, options: RunOptions) -> Scheduler:
+        threads = options.nucleos or CPU_COUNT
+        if options.carpeta_temporal:
+            options.carpeta_temporal.mkdir(parents=True, exist_ok=True)
+        if is_client(options.motor):
+            client = options.motor
+        elif options.planificador:
+            client = _connect(options.planificador)
+        elif options.limite_memoria:
+            client = _local_cluster(threads, int(options.limite_memoria), options.carpeta_temporal)
+        else:
+            client = None if options.nucleos else _default_client()
+        return cls(client, threads, options.carpeta_temporal)
+
+    @property
+    def slots(self) -> int:
+        """How many tasks run at once."""
+        return max(1, sum(self.client.nthreads().values())) if self.client else self.threads
+
+    def compute(self, result: Delayed, progress: Progress | None = None) -> Any:
+        if self.client:
+            future = self.client.compute(result)
+            try:
+                return future.result()
+            finally:
+                future.cancel()
+        callbacks = [_Reporter(progress)._callback] if progress else []
+        return result.compute(scheduler=dask.threaded.get, num_workers=self.threads, callbacks=callbacks)
+
+
+class _Reporter(Callback):
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def _posttask(self, key: Any, result: Any, graph: Any, state: dict[str, Any], worker: Any) -> None:
+        done = len(state["finished"])
+        self.progress(done, done + sum(len(state[stage]) for stage in ("ready", "waiting", "running")))
+
+
+def is_client(value: object) -> bool:
+    distributed = sys.modules.get("distributed")
+    return distributed is not None and isinstance(value, distributed.Client)
+
+
+def _default_client() -> Any:
+    if "distributed" not in sys.modules:
+        return None
+    try:
+        return sys.modules["distributed"].default_client()
+    except ValueError:
+        return None
+
+
+# Clients last as long as the process, because the lazy frames that a call returns outlive the call.
+@cache
+def _connect(address: str) -> Any:
+    distributed = require("distributed", "dask", "A Dask scheduler address")
+    try:
+        client = distributed.Client(address, set_as_default=False, timeout=10)
+    except (OSError, ValueError) as error:
+        raise ErrorEntorno(
+            f"No Dask scheduler answers at {address}. Check the address, or leave it out to run locally."
+        ) from error
+    atexit.register(client.close)
+    return client
+
+
+@cache
+def _local_cluster(threads: int, memory: int, folder: Path | None) -> Any:
+    distributed = require("distributed", "dask", "A memory limit")
+    cluster = distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=threads,
+        memory_limit=memory,
+        local_directory=folder and os.fspath(folder),
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        silence_logs=logging.ERROR,
+    )
+    client = distributed.Client(cluster, set_as_default=False)
+    atexit.register(cluster.close)
+    atexit.register(client.close)
+    return client

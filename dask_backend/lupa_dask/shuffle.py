@@ -1,0 +1,131 @@
+"""Moving keyed rows from partitions to buckets."""
+
+from __future__ import annotations
+
+import pickle
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import partd
+from dask import delayed
+from dask.delayed import Delayed
+
+from lupa_dask.scheduler import Scheduler
+from lupa_dist.arrays import from_ipc, to_ipc
+from lupa_dist.engine import Keyed, States, merge_states
+
+Emitter = Callable[[], Iterable[Keyed | States]]
+Bucket = Callable[[], Iterator[Keyed]]
+_Packed = tuple[int, int, bytes]
+
+_FAN = 32
+_WRITE_BYTES = 8 << 20
+
+
+def shuffle(emitters: Sequence[Delayed], buckets: int, scheduler: Scheduler) -> tuple[list[Delayed], list[Delayed]]:
+    """Run each `Emitter`. Gives the states of each, and a `Bucket` for every bucket."""
+    if scheduler.client:
+        return _between_workers(emitters, buckets)
+    disk = delayed(_Disk.create, pure=False)(scheduler.spill_folder)
+    written = [delayed(_write, nout=2)(disk, emitter) for emitter in emitters]
+    complete = delayed(_after)(disk, *(done for _, done in written))
+    return [states for states, _ in written], [delayed(partial)(_read, complete, b) for b in range(buckets)]
+
+
+def _pack(item: Keyed) -> _Packed:
+    return item.bucket, item.tag, to_ipc(item.rows)
+
+
+def _unpack(groups: Iterable[list[_Packed]]) -> Iterator[Keyed]:
+    return (Keyed(bucket, tag, from_ipc(rows)) for group in groups for bucket, tag, rows in group)
+
+
+@dataclass(frozen=True)
+class _Disk:
+    """A folder of buckets, removed when the last task that needs it lets go."""
+
+    store: Any
+
+    @classmethod
+    def create(cls, parent: Any) -> _Disk:
+        folder = tempfile.mkdtemp(prefix="lupa-", dir=parent)
+        disk = cls(partd.File(folder))
+        weakref.finalize(disk, shutil.rmtree, folder, ignore_errors=True)
+        return disk
+
+
+def _write(disk: _Disk, emitter: Emitter) -> tuple[States, None]:
+    states: States = {}
+    held: dict[int, list[_Packed]] = {}
+    size = 0
+
+    def flush() -> None:
+        disk.store.append({str(bucket): pickle.dumps(group) for bucket, group in held.items()})
+        held.clear()
+
+    for item in emitter():
+        if not isinstance(item, Keyed):
+            states = merge_states(states, item)
+            continue
+        packed = _pack(item)
+        held.setdefault(item.bucket, []).append(packed)
+        size += len(packed[2])
+        if size > _WRITE_BYTES:
+            flush()
+            size = 0
+    flush()
+    return states, None
+
+
+def _after(disk: _Disk, *written: None) -> _Disk:
+    return disk
+
+
+def _read(disk: _Disk, bucket: int) -> Iterator[Keyed]:
+    # A bucket that got no rows has no file: appending nothing makes one. It is read as a stream, since
+    # its size is not bounded.
+    disk.store.append({str(bucket): b""})
+    with open(disk.store.filename(str(bucket)), "rb") as file:
+        while file.peek(1):
+            yield from _unpack([pickle.load(file)])
+
+
+def _between_workers(emitters: Sequence[Delayed], buckets: int) -> tuple[list[Delayed], list[Delayed]]:
+    """Two stages of tasks, so that the graph does not grow as partitions times buckets.
+
+    Rows travel as task results, which workers spill to disk under memory pressure.
+    """
+    lanes = min(buckets, _FAN)
+    width = -(-buckets // lanes)
+    emitted = [list(delayed(_emit, nout=lanes + 1)(emitter, lanes)) for emitter in emitters]
+    inputs: list[list[Delayed]] = [[] for _ in range(lanes * width)]
+    for lane in range(lanes):
+        pieces = [outputs[lane] for outputs in emitted]
+        if width == 1:
+            inputs[lane] = pieces
+            continue
+        for start in range(0, len(pieces), _FAN):
+            regrouped = delayed(_regroup, nout=width)(pieces[start : start + _FAN], lanes, width)
+            for place, piece in enumerate(regrouped):
+                inputs[place * lanes + lane].append(piece)
+    return [outputs[lanes] for outputs in emitted], [delayed(partial)(_unpack, b) for b in inputs[:buckets]]
+
+
+def _emit(emitter: Emitter, lanes: int) -> list[Any]:
+    groups: list[list[_Packed]] = [[] for _ in range(lanes)]
+    states: States = {}
+    for item in emitter():
+        if isinstance(item, Keyed):
+            groups[item.bucket % lanes].append(_pack(item))
+        else:
+            states = merge_states(states, item)
+    return [*groups, states]
+
+
+def _regroup(groups: list[list[_Packed]], lanes: int, width: int) -> list[list[_Packed]]:
+    return [[item for group in groups for item in group if item[0] // lanes == place] for place in range(width)]

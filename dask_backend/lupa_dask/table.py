@@ -1,0 +1,188 @@
+"""The engine protocol on Dask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from dask import delayed
+from dask.delayed import Delayed
+
+from lupa_dask.scheduler import Scheduler
+from lupa_dask.shuffle import Bucket, shuffle
+from lupa_dist.engine import (
+    Condition,
+    Job,
+    Kernel,
+    Keyed,
+    Origin,
+    Piece,
+    Progress,
+    Source,
+    States,
+    Table,
+    WriteMode,
+    merge_states,
+)
+from lupa_dist.engine.source import read_part
+from lupa_dist.engine.streams import Step, scatter, typed_chunks
+from lupa_dist.errors import require
+
+Reader = Callable[[Sequence[int]], Iterator[Piece]]
+"""Streams some columns of one partition. A table is a list of tasks that each give one."""
+
+_MERGE_FAN_IN = 4
+_BUCKET_ROWS = 1_000_000
+_MAX_BUCKETS = 1024
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
+    """A task whose arguments, unless they are tasks, Dask neither searches nor hashes."""
+    wrapped = [a if isinstance(a, Delayed) else delayed(a, traverse=False, pure=False) for a in arguments]
+    return delayed(function, pure=False)(*wrapped)
+
+
+@dataclass
+class DaskTable(Table):
+    schema: pa.Schema
+    origin: Origin
+    readers: list[Delayed]
+    scheduler: Scheduler
+    source: Source | None = None
+    rows_hint: int | None = None
+    engine = "dask"
+
+    @classmethod
+    def of(cls, source: Source, scheduler: Scheduler) -> DaskTable:
+        readers = [task(_part_reader, part, index) for index, part in enumerate(source.parts)]
+        origin = source.described()
+        return cls(source.schema, origin, readers, scheduler, source, origin.rows)
+
+    def fold(self, job: Job, progress: Progress | None = None) -> States:
+        buckets = self._buckets()
+        shared = delayed(job, traverse=False, pure=False)
+        emitters = [task(_emitter, shared, reader, buckets) for reader in self.readers]
+        if job.shuffles and emitters:
+            mapped, filled = shuffle(emitters, buckets, self.scheduler)
+            results = [_merged(mapped), _merged([task(_reduce, shared, bucket) for bucket in filled])]
+        else:
+            results = [task(_states, emitter) for emitter in emitters]
+        return dict(self.scheduler.compute(_merged(results), progress))
+
+    def transform(self, kernel: Kernel, schema: pa.Schema, columns: Sequence[int] | None = None) -> Table:
+        wanted = list(range(len(self.schema)) if columns is None else columns)
+        apply = partial(_transformed, Step(kernel, schema), wanted, self.schema_of(wanted))
+        shared = delayed(apply, traverse=False, pure=False)
+        return self._derived(schema, [delayed(partial)(shared, reader) for reader in self.readers])
+
+    def exchange(self, kernel: Kernel, schema: pa.Schema, others: Sequence[Table] = ()) -> Table:
+        tables = [table for table in (self, *others) if isinstance(table, DaskTable)]
+        assert len(tables) == 1 + len(others), "tables of one exchange share an engine"
+        buckets = max(table._buckets() for table in tables)
+        emitters = [task(_scatterer, r, self.schema, buckets) for table in tables for r in table.readers]
+        _, filled = shuffle(emitters, buckets, self.scheduler)
+        step = delayed(Step(kernel, schema), traverse=False, pure=False)
+        return self._derived(schema, [task(_bucket_reader, step, bucket) for bucket in filled])
+
+    def write(self, destination: str, mode: WriteMode = "error") -> None:
+        from lupa_dask.writing import write_delta
+
+        write_delta(self, destination, mode)
+
+    def map_partitions(self, function: Callable[[Iterator[pa.Table]], Any]) -> list[Delayed]:
+        """One task per partition, which hands its chunks to `function`."""
+        return [task(_consume, function, reader, self.schema) for reader in self.readers]
+
+    def frame(self) -> Any:
+        dataframe = require("dask.dataframe", "dask", "A lazy Dask frame")
+        import dask
+
+        empty = _to_pandas(self.schema, iter(()))
+        parts = self.map_partitions(partial(_to_pandas, self.schema)) or [delayed(empty)]
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dataframe.from_delayed(parts, meta=empty, verify_meta=False)
+
+    def collect(self) -> pa.Table:
+        parts = self.scheduler.compute(delayed(list)(self.map_partitions(list)))
+        return pa.concat_tables([self.schema.empty_table(), *(chunk for part in parts for chunk in part)])
+
+    def prune(self, conditions: Sequence[Condition]) -> Table:
+        return DaskTable.of(self.source.pruned(conditions), self.scheduler) if self.source else self
+
+    def thin(self, fraction: float) -> tuple[Table, float]:
+        if not self.source:
+            return self, 1.0
+        source, kept = self.source.thinned(fraction)
+        return DaskTable.of(source, self.scheduler), kept
+
+    def _derived(self, schema: pa.Schema, readers: list[Delayed]) -> DaskTable:
+        return replace(self, schema=schema, origin=Origin("derivada"), readers=readers, source=None)
+
+    def _buckets(self) -> int:
+        wanted = len(self.readers) if self.rows_hint is None else -(-self.rows_hint // _BUCKET_ROWS)
+        if self.rows_hint is None or self.rows_hint > 10_000:
+            wanted = max(wanted, self.scheduler.slots)
+        return max(1, min(_MAX_BUCKETS, wanted))
+
+
+def _merged(results: list[Delayed]) -> Delayed:
+    while len(results) != 1:
+        starts = range(0, max(1, len(results)), _MERGE_FAN_IN)
+        results = [delayed(merge_states, pure=False)(*results[i : i + _MERGE_FAN_IN]) for i in starts]
+    return results[0]
+
+
+def _part_reader(part: Any, index: int) -> Reader:
+    return partial(read_part, part, index)
+
+
+def _map(job: Job, reader: Reader, buckets: int) -> Iterator[Keyed | States]:
+    return job.map(reader(job.columns), buckets)
+
+
+def _emitter(job: Job, reader: Reader, buckets: int) -> Any:
+    return partial(_map, job, reader, buckets)
+
+
+def _states(emitter: Any) -> States:
+    return merge_states(*emitter())
+
+
+def _reduce(job: Job, bucket: Bucket) -> States:
+    return job.reduce(bucket())
+
+
+def _transformed(
+    step: Step, inputs: list[int], schema: pa.Schema, reader: Reader, columns: Sequence[int]
+) -> Iterator[pa.Table]:
+    return step.run(typed_chunks(reader(inputs), schema), columns)
+
+
+def _consume(function: Callable[[Iterator[pa.Table]], Any], reader: Reader, schema: pa.Schema) -> Any:
+    return function(typed_chunks(reader(range(len(schema))), schema))
+
+
+def _scatter(reader: Reader, schema: pa.Schema, buckets: int) -> Iterator[Keyed]:
+    for chunk in typed_chunks(reader(range(len(schema))), schema):
+        yield from scatter(chunk, 0, buckets)
+
+
+def _scatterer(reader: Reader, schema: pa.Schema, buckets: int) -> Any:
+    return partial(_scatter, reader, schema, buckets)
+
+
+def _read_bucket(step: Step, bucket: Bucket, columns: Sequence[int]) -> Iterator[pa.Table]:
+    return step.run_on_bucket(bucket(), columns)
+
+
+def _bucket_reader(step: Step, bucket: Bucket) -> Reader:
+    return partial(_read_bucket, step, bucket)
+
+
+def _to_pandas(schema: pa.Schema, tables: Iterator[pa.Table]) -> Any:
+    import pandas as pd
+
+    return pa.concat_tables([schema.empty_table(), *tables]).to_pandas(types_mapper=pd.ArrowDtype)

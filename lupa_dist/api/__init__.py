@@ -1,0 +1,1 @@
+"""The public functions. They open the input on its engine and hand it to the core."""

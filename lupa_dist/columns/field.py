@@ -1,0 +1,153 @@
+"""What is known of a column from the schema."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from lupa_dist.lazy import lazy
+
+if TYPE_CHECKING:
+    from lupa_dist.predicates import Predicate
+
+UNTYPED = b"lupa.untyped"
+"""Field metadata of a text column from a format without types, such as CSV.
+
+Its value is the decimal mark that the file uses, or empty if that is not known.
+"""
+
+
+class Kind(Enum):
+    """The value is the declared type that results show."""
+
+    TEXT = "texto"
+    INTEGER = "entero"
+    FLOAT = "doble"
+    DECIMAL = "decimal"
+    BOOLEAN = "logico"
+    DATE = "fecha"
+    TIMESTAMP = "fecha-hora"
+    TIME = "hora"
+    DURATION = "duracion"
+    BINARY = "binario"
+    LIST = "lista"
+    MAP = "mapa"
+    STRUCT = "estructura"
+    NULL = "desconocido"
+    OTHER = "otro"
+
+
+NUMERIC = frozenset({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL})
+CALENDAR = frozenset({Kind.DATE, Kind.TIMESTAMP})
+NESTED = frozenset({Kind.LIST, Kind.MAP, Kind.STRUCT})
+
+_KIND_TESTS = {
+    Kind.TEXT: lambda t: str(t) in ("string", "large_string", "string_view"),
+    Kind.INTEGER: pa.types.is_integer,
+    Kind.FLOAT: pa.types.is_floating,
+    Kind.DECIMAL: pa.types.is_decimal,
+    Kind.BOOLEAN: pa.types.is_boolean,
+    Kind.DATE: pa.types.is_date,
+    Kind.TIMESTAMP: pa.types.is_timestamp,
+    Kind.TIME: pa.types.is_time,
+    Kind.DURATION: pa.types.is_duration,
+    Kind.BINARY: lambda t: str(t).startswith(("binary", "large_binary", "fixed_size_binary")),
+    Kind.MAP: pa.types.is_map,
+    Kind.LIST: lambda t: str(t).startswith(("list", "large_list", "fixed_size_list")),
+    Kind.STRUCT: pa.types.is_struct,
+    Kind.NULL: pa.types.is_null,
+}
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values, under any dictionary or extension."""
+    if pa.types.is_dictionary(kind):
+        return value_type(kind.value_type)
+    return value_type(kind.storage_type) if isinstance(kind, pa.BaseExtensionType) else kind
+
+
+@dataclass(frozen=True)
+class Field:
+    """A profiled column: a column of the table, or something inside a nested one."""
+
+    name: str
+    index: int
+    """The position in the table of the column that holds it."""
+    type: pa.DataType
+    path: tuple[int | str, ...] = ()
+    """Steps into that column: the number of a struct field, `elements`, `keys` or `values`."""
+    decimal_mark: str | None = None
+    """Not None if the format has no types: `.`, `,`, or empty when the file does not say."""
+    applies: Predicate | None = None
+    """The column is measured only where this is true."""
+    optional: bool = False
+    """The column is measured only where it has a value."""
+
+    @classmethod
+    def of(cls, schema: pa.Schema, index: int) -> Field:
+        field = schema.field(index)
+        mark = (field.metadata or {}).get(UNTYPED)
+        return cls(field.name, index, field.type, decimal_mark=None if mark is None else mark.decode())
+
+    @lazy
+    def kind(self) -> Kind:
+        stored = value_type(self.type)
+        return next((kind for kind, test in _KIND_TESTS.items() if test(stored)), Kind.OTHER)
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The columns of the table that it takes to read this one."""
+        return (self.index, *(self.applies.columns if self.applies else ()))
+
+    @property
+    def per_row(self) -> bool:
+        """Whether it has one value per row, unlike the elements of a list."""
+        return all(isinstance(step, int) for step in self.path)
+
+    @property
+    def untyped(self) -> bool:
+        return self.decimal_mark is not None
+
+    @property
+    def declared(self) -> str:
+        if pa.types.is_dictionary(self.type) and self.kind is Kind.TEXT:
+            return "factor-ordenado" if self.type.ordered else "factor"
+        return Kind.FLOAT.value if self.kind is Kind.DECIMAL else self.kind.value
+
+    @lazy
+    def divisor(self) -> int:
+        """Stored integers over this give the value, in seconds for times and in days for dates."""
+        stored = value_type(self.type)
+        if self.kind is Kind.DECIMAL:
+            return int(10 ** max(0, stored.scale))
+        if self.kind in (Kind.TIMESTAMP, Kind.TIME, Kind.DURATION):
+            return 10**9 if stored.unit == "ns" else 10**6
+        return 1
+
+    def plain(self) -> Field:
+        """The same column over all rows, whatever was declared of it."""
+        return replace(self, applies=None, optional=False)
+
+    def children(self) -> list[Field]:
+        stored = value_type(self.type)
+        inner: list[tuple[str, int | str, pa.DataType]] = []
+        if self.kind is Kind.STRUCT:
+            inner = [(f".{child.name}", i, child.type) for i, child in enumerate(stored)]
+        elif self.kind is Kind.LIST:
+            inner = [("[]", "elements", stored.value_type)]
+        elif self.kind is Kind.MAP:
+            inner = [("{clave}", "keys", stored.key_type), ("{valor}", "values", stored.item_type)]
+        return [
+            replace(self, name=self.name + suffix, type=kind, path=(*self.path, step)) for suffix, step, kind in inner
+        ]
+
+
+def fields_of(field: Field) -> Iterator[Field]:
+    """The field and everything inside it, parents first."""
+    yield field
+    for child in field.children():
+        yield from fields_of(child)

@@ -1,0 +1,129 @@
+"""Streams of Arrow tables kept within a memory budget."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from lupa_dist.arrays import conform, from_ipc, to_ipc, to_numpy
+from lupa_dist.engine.job import Keyed
+from lupa_dist.engine.source import Piece
+from lupa_dist.engine.table import Kernel
+
+CHUNK_ROWS = 1 << 18
+CHUNK_BYTES = 48 << 20
+BUCKET_BYTES = 96 << 20
+_SPILL_FILES = 64
+
+
+def chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Regroup tables of any size into chunks bounded in rows and bytes, keeping the order."""
+    held: list[pa.Table] = []
+    rows = size = 0
+    for table in tables:
+        if not table.num_rows:
+            continue
+        row_bytes = max(1, table.nbytes // table.num_rows)
+        step = max(1, min(CHUNK_ROWS, CHUNK_BYTES // row_bytes))
+        for start in range(0, table.num_rows, step):
+            piece = table.slice(start, step)
+            full = rows + piece.num_rows > CHUNK_ROWS or size + piece.num_rows * row_bytes > CHUNK_BYTES
+            if held and (full or piece.schema != held[0].schema):
+                yield pa.concat_tables(held)
+                held, rows, size = [], 0, 0
+            held.append(piece)
+            rows += piece.num_rows
+            size += piece.num_rows * row_bytes
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _split(table: pa.Table, labels: np.ndarray) -> Iterator[tuple[int, pa.Table]]:
+    labels = labels.astype(np.uint16)
+    ordered = table.take(np.argsort(labels, kind="stable"))
+    start = 0
+    for label, count in enumerate(np.bincount(labels).tolist()):
+        if count:
+            yield label, ordered.slice(start, count)
+        start += count
+
+
+def scatter(rows: pa.Table, tag: int, buckets: int) -> Iterator[Keyed]:
+    """Split rows among buckets by the high half of the hash in their first column."""
+    high = to_numpy(rows.column(0)) >> np.uint64(32)
+    for bucket, piece in _split(rows, (high * np.uint64(buckets)) >> np.uint64(32)):
+        yield Keyed(bucket, tag, piece)
+
+
+def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple[int, pa.Table]]:
+    """Join keyed rows by tag into tables in which no hash is split.
+
+    Past the budget, rows go to temporary files by the low bits of their hash, so the number of
+    buckets that an engine picks affects speed alone.
+    """
+    held: dict[int, list[pa.Table]] = {}
+    size = 0
+    spill: _Spill | None = None
+    try:
+        for item in keyed:
+            held.setdefault(item.tag, []).append(item.rows)
+            size += item.rows.nbytes
+            if size > budget:
+                spill = spill or _Spill()
+                spill.add(held)
+                held, size = {}, 0
+        if spill:
+            spill.add(held)
+            held.clear()
+            yield from spill.read()
+        for tag in list(held):
+            yield tag, pa.concat_tables(held.pop(tag))
+    finally:
+        if spill:
+            spill.folder.cleanup()
+
+
+class _Spill:
+    def __init__(self) -> None:
+        self.folder = tempfile.TemporaryDirectory(prefix="lupa-")
+        self.lengths: dict[tuple[int, int], list[int]] = {}
+
+    def _path(self, tag: int, label: int) -> Path:
+        return Path(self.folder.name, f"{tag}-{label}")
+
+    def add(self, held: dict[int, list[pa.Table]]) -> None:
+        for tag, tables in held.items():
+            rows = pa.concat_tables(tables)
+            for label, piece in _split(rows, to_numpy(rows.column(0)) % np.uint64(_SPILL_FILES)):
+                with self._path(tag, label).open("ab") as file:
+                    self.lengths.setdefault((tag, label), []).append(file.write(to_ipc(piece)))
+
+    def read(self) -> Iterator[tuple[int, pa.Table]]:
+        for (tag, label), lengths in self.lengths.items():
+            with self._path(tag, label).open("rb") as file:
+                yield tag, pa.concat_tables(from_ipc(file.read(length)) for length in lengths)
+
+
+def typed_chunks(pieces: Iterable[Piece], schema: pa.Schema) -> Iterator[pa.Table]:
+    """The rows among the pieces, in chunks of exactly this schema."""
+    return chunks(conform(piece, schema) for piece in pieces if isinstance(piece, pa.Table))
+
+
+@dataclass(frozen=True)
+class Step:
+    """A kernel with its output schema."""
+
+    kernel: Kernel
+    schema: pa.Schema
+
+    def run(self, tables: Iterator[pa.Table], columns: Sequence[int]) -> Iterator[pa.Table]:
+        for table in self.kernel(tables):
+            yield conform(table, self.schema).select(list(columns))
+
+    def run_on_bucket(self, keyed: Iterable[Keyed], columns: Sequence[int]) -> Iterator[pa.Table]:
+        return self.run((table for _, table in gather(keyed)), columns)

@@ -1,0 +1,59 @@
+"""Validated groups of keyword options."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from lupa_dist.errors import ErrorOpcion, did_you_mean
+
+
+def _as_names(value: Any) -> Any:
+    if isinstance(value, str | int):
+        return (str(value),)
+    return tuple(str(name) for name in value) if hasattr(value, "__iter__") else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+"""One column name or several."""
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Options(BaseModel):
+    """A frozen group of options whose mistakes are reported in one line."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        arbitrary_types_allowed=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        reject_unknown(values, cls)
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = first["msg"].removeprefix("Value error, ").rstrip(".")
+            where = f"Option {first['loc'][0]!r}: " if first["loc"] else ""
+            raise ErrorOpcion(f"{where}{reason}.") from None
+
+    @classmethod
+    def pick(cls, values: Mapping[str, Any]) -> Self:
+        """Parse the keys that belong to this group and ignore the others."""
+        return cls.parse({key: value for key, value in values.items() if key in cls.model_fields})
+
+
+def reject_unknown(values: Mapping[str, Any], *groups: type[Options]) -> None:
+    """Raise if a key belongs to none of the groups."""
+    known = [name for group in groups for name in group.model_fields]
+    for key in values:
+        if key not in known:
+            raise ErrorOpcion(f"Unknown option {key!r}. {did_you_mean(key, known)}")

@@ -1,0 +1,20 @@
+"""The planner: it fuses what every metric and diagnostic asks for into as few passes as it can."""
+
+from lupa_dist.planner.chunk import Chunk
+from lupa_dist.planner.passes import Planner, Scope
+from lupa_dist.planner.steps import Steps, TaskFailed, ask, done, together
+from lupa_dist.planner.tasks import Exchange, Scan, Task
+
+__all__ = [
+    "Chunk",
+    "Exchange",
+    "Planner",
+    "Scan",
+    "Scope",
+    "Steps",
+    "Task",
+    "TaskFailed",
+    "ask",
+    "done",
+    "together",
+]

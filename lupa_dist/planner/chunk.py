@@ -1,0 +1,64 @@
+"""Some rows of a table, shared by all the tasks of a pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from lupa_dist.arrays import to_numpy
+from lupa_dist.columns import Column, Field
+from lupa_dist.columns.hashing import Hashes, combine
+from lupa_dist.engine import ROW
+
+if TYPE_CHECKING:
+    from lupa_dist.predicates import Predicate
+
+T = TypeVar("T")
+
+
+class Chunk:
+    """`data` holds the table's columns at the positions `columns`."""
+
+    def __init__(self, data: pa.Table, columns: Sequence[int]) -> None:
+        self.data = data
+        self.columns = tuple(columns)
+        self._places = {column: place for place, column in enumerate(columns)}
+        self._memo: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return int(self.data.num_rows)
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once per chunk, however many tasks want it."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        result: T = self._memo[key]
+        return result
+
+    def select(self, columns: Sequence[int]) -> pa.Table:
+        return self.data.select([self._places[column] for column in columns])
+
+    def filter(self, mask: np.ndarray) -> Chunk:
+        return self if mask.all() else Chunk(self.data.filter(mask), self.columns)
+
+    @property
+    def locators(self) -> np.ndarray:
+        return to_numpy(self.data.column(self._places[ROW]))
+
+    def truth(self, predicate: Predicate) -> pa.Array:
+        """The predicate on each row: true, false or null."""
+        return self.shared(predicate, lambda: predicate.evaluate(self.select(predicate.columns)))
+
+    def column(self, field: Field) -> Column:
+        def build() -> Column:
+            applicable = self.truth(field.applies) if field.applies else None
+            return Column(field, self.data.column(self._places[field.index]), applicable)
+
+        return self.shared(field, build)
+
+    def row_hashes(self, fields: tuple[Field, ...]) -> Hashes:
+        """A 128-bit hash of each row's cells in these fields. Null equals null."""
+        return self.shared(fields, lambda: combine(self.column(field).hashes() for field in fields))

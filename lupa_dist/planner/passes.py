@@ -1,0 +1,203 @@
+"""Running tasks on a table, one pass at a time."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from lupa_dist.arrays import to_mask
+from lupa_dist.columns import Field
+from lupa_dist.engine import (
+    Condition,
+    Keyed,
+    PartRead,
+    Piece,
+    Progress,
+    ReadNote,
+    States,
+    Table,
+    merge_states,
+)
+from lupa_dist.engine.job import Failure
+from lupa_dist.engine.source import Positions
+from lupa_dist.engine.streams import chunks, gather, scatter
+from lupa_dist.errors import ErrorEntrada
+from lupa_dist.planner.chunk import Chunk
+from lupa_dist.planner.steps import Steps, ask, failure_of
+from lupa_dist.planner.tasks import Exchange, Scan, Task
+
+if TYPE_CHECKING:
+    from lupa_dist.predicates import Predicate
+
+T = TypeVar("T")
+
+_LOG = -1
+_NOTES_KEPT = 200
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The rows that count: those that meet `where`, and of them a `fraction` chosen by the hash of `hashed`."""
+
+    where: Predicate | None = None
+    fraction: float = 1.0
+    hashed: tuple[Field, ...] = ()
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        sampled = [field.index for field in self.hashed] if self.fraction < 1 else []
+        return (*(self.where.columns if self.where else ()), *sampled)
+
+    def narrow(self, chunk: Chunk) -> Chunk:
+        if self.where:
+            chunk = chunk.filter(to_mask(chunk.truth(self.where)))
+        if self.fraction < 1:
+            # The second lane, because the row sample and the buckets go by the first.
+            chunk = chunk.filter(chunk.row_hashes(self.hashed)[1] < np.uint64(int(self.fraction * 2**64)))
+        return chunk
+
+
+@dataclass(frozen=True)
+class ReadLog:
+    """What a pass saw of the source itself."""
+
+    rows_read: int = 0
+    rows_in_scope: int = 0
+    rows_by_part: dict[int, int] = field(default_factory=dict)
+    notes: tuple[ReadNote, ...] = ()
+    """A bounded choice of the readers' notes."""
+    noted: dict[str, int] = field(default_factory=dict)
+    """The counts of all their notes, by kind."""
+
+    def merge(self, other: ReadLog) -> ReadLog:
+        notes = sorted(self.notes + other.notes, key=lambda n: (n.file or "", n.kind, json.dumps(n.detail)))
+        return ReadLog(
+            self.rows_read + other.rows_read,
+            self.rows_in_scope + other.rows_in_scope,
+            self.rows_by_part | other.rows_by_part,
+            tuple(notes[:_NOTES_KEPT]),
+            {kind: self.noted.get(kind, 0) + other.noted.get(kind, 0) for kind in self.noted | other.noted},
+        )
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Tasks fused into one read of the table. It is the `Job` that an engine runs."""
+
+    tasks: tuple[Task[Any], ...]
+    scope: Scope
+    columns: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tasks: Iterable[Task[Any]], scope: Scope) -> Pass:
+        distinct = tuple(dict.fromkeys(tasks))
+        columns = {*scope.columns, *(column for task in distinct for column in task.columns)}
+        return cls(distinct, scope, tuple(sorted(columns or {0})))
+
+    @property
+    def shuffles(self) -> bool:
+        return any(isinstance(task, Exchange) for task in self.tasks)
+
+    def map(self, pieces: Iterable[Piece], buckets: int) -> Iterator[Keyed | States]:
+        states: States = {_LOG: ReadLog()}
+
+        def tables() -> Iterator[pa.Table]:
+            for piece in pieces:
+                if isinstance(piece, PartRead):
+                    states[_LOG] = states[_LOG].merge(ReadLog(rows_by_part={piece.part: piece.rows}))
+                elif isinstance(piece, ReadNote):
+                    states[_LOG] = states[_LOG].merge(ReadLog(notes=(piece,), noted={piece.kind: piece.count}))
+                else:
+                    yield piece
+
+        for data in chunks(tables()):
+            chunk = self.scope.narrow(Chunk(data, self.columns))
+            states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk)))
+            if len(chunk):
+                yield from self._update(states, chunk, buckets)
+        yield states
+
+    def _update(self, states: States, chunk: Chunk, buckets: int) -> Iterator[Keyed]:
+        for tag, task in enumerate(self.tasks):
+            if isinstance(states.get(tag), Failure):
+                continue
+            try:
+                if isinstance(task, Exchange):
+                    yield from scatter(task.emit(chunk), tag, buckets)
+                elif isinstance(task, Scan):
+                    states[tag] = task.update(states[tag], chunk) if tag in states else task.of(chunk)
+            except Exception as error:
+                states[tag] = failure_of(error)
+
+    def reduce(self, keyed: Iterable[Keyed]) -> States:
+        states: States = {}
+        for tag, rows in gather(keyed):
+            task = self.tasks[tag]
+            assert isinstance(task, Exchange)
+            states = merge_states(states, {tag: _guarded(task.reduce, rows)})
+        return states
+
+
+def _guarded(function: Callable[[Any], T], argument: Any) -> T | Failure:
+    try:
+        return function(argument)
+    except Exception as error:
+        return failure_of(error)
+
+
+class Planner:
+    """Runs steps on one table and counts the passes that they take.
+
+    `progress` is called with the number of each pass as it starts, and returns what follows that pass.
+    """
+
+    def __init__(
+        self, table: Table, scope: Scope | None = None, progress: Callable[[int], Progress] | None = None
+    ) -> None:
+        self.scope = scope or Scope()
+        conditions = [Condition(*each) for each in self.scope.where.comparisons] if self.scope.where else []
+        self.table = table.prune(conditions) if conditions else table
+        self.progress = progress
+        self.passes = 0
+        self.log = ReadLog()
+        """That of the first pass."""
+
+    def run(self, steps: Steps[T]) -> T:
+        answer: Any = None
+        while True:
+            try:
+                tasks = steps.send(answer)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            answer = self._run_pass(tasks)
+
+    def measure(self, *tasks: Task[Any]) -> list[Any]:
+        """The states of the tasks, from one pass."""
+        return self.run(ask(*tasks))
+
+    @property
+    def positions(self) -> Positions:
+        """Known once a pass has run."""
+        return Positions.of(self.table.origin, self.log.rows_by_part)
+
+    def _run_pass(self, tasks: Sequence[Task[Any]]) -> list[Any]:
+        job = Pass.of(tasks, self.scope)
+        self.passes += 1
+        states = self.table.fold(job, self.progress(self.passes) if self.progress else None)
+        log = states.get(_LOG, ReadLog())
+        if self.passes == 1:
+            self.log = log
+        elif log.rows_in_scope != self.log.rows_in_scope:
+            raise ErrorEntrada(
+                f"The input changed while it was read: {self.log.rows_in_scope:,} rows, then "
+                f"{log.rows_in_scope:,}. Use a copy that stands still, or a Delta table."
+            )
+        empty = Chunk(self.table.schema_of(job.columns).empty_table(), job.columns)
+        found = {task: states[tag] if tag in states else _guarded(task.of, empty) for tag, task in enumerate(job.tasks)}
+        return [found[task] for task in tasks]

@@ -1,0 +1,72 @@
+"""Work that takes several passes, written as a generator that asks for one pass at a time::
+
+    def spread(field):
+        (mean,) = yield from ask(Mean(field))
+        (deviation,) = yield from ask(Deviation(field, mean.value))
+        return deviation.value
+
+`together` advances many such generators in step, so that they share their passes.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterable
+from typing import Any, TypeVar
+
+from lupa_dist.engine.job import Failure
+from lupa_dist.errors import ErrorEjecucion
+from lupa_dist.planner.tasks import Task
+
+T = TypeVar("T")
+Steps = Generator[list[Task[Any]], list[Any], T]
+
+
+class TaskFailed(ErrorEjecucion):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(f"A step raised {failure.error}. Set LUPA_DEBUG=1 to see it; its text may quote data.")
+        self.failure = failure
+
+
+def failure_of(error: Exception) -> Failure:
+    """Record an error so that the rest of the run survives, unless `LUPA_DEBUG` asks to raise it."""
+    if isinstance(error, TaskFailed):
+        return error.failure
+    if os.environ.get("LUPA_DEBUG"):
+        raise error
+    return Failure(type(error).__name__)
+
+
+def ask(*tasks: Task[Any]) -> Steps[list[Any]]:
+    """The states of the tasks, after one pass. Raises `TaskFailed` if one of them failed."""
+    states = (yield list(tasks)) if tasks else []
+    for state in states:
+        if isinstance(state, Failure):
+            raise TaskFailed(state)
+    return states
+
+
+def done(result: T) -> Steps[T]:
+    """Steps that need no pass."""
+    yield from ()
+    return result
+
+
+def together(many: Iterable[Steps[T]]) -> Steps[list[T | Failure]]:
+    """The result of each generator, or a `Failure` where it raised."""
+    running: dict[int, Steps[T]] = dict(enumerate(many))
+    results: dict[int, T | Failure] = {}
+    answers: dict[int, Any] = dict.fromkeys(running)
+    while True:
+        asked: dict[int, list[Task[Any]]] = {}
+        for number, answer in answers.items():
+            try:
+                asked[number] = running[number].send(answer)
+            except StopIteration as stop:
+                results[number] = stop.value
+            except Exception as error:
+                results[number] = failure_of(error)
+        if not asked:
+            return [results[number] for number in running]
+        states = iter((yield [task for tasks in asked.values() for task in tasks]))
+        answers = {number: [next(states) for _ in tasks] for number, tasks in asked.items()}

@@ -1,0 +1,72 @@
+"""Finding or starting the Spark session."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from importlib.util import find_spec
+
+from pyspark.sql import SparkSession
+
+from lupa_dist.engine.options import RunOptions
+from lupa_dist.errors import ErrorEntorno
+
+DELTA_SETTINGS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+LOCAL_SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "ERROR",
+    # Spark already runs one Python worker per core.
+    "spark.executorEnv.POLARS_MAX_THREADS": "1",
+    "spark.databricks.delta.snapshotPartitions": "2",
+}
+
+
+def get_session(options: RunOptions, *, delta: bool = False) -> SparkSession:
+    """The session given or active, else spark-submit's or Spark Connect's, else a new local one."""
+    if hasattr(options.motor, "createDataFrame"):
+        return options.motor
+    active = SparkSession.getActiveSession()
+    if active is not None:
+        return active
+    if "PYSPARK_GATEWAY_PORT" in os.environ or "SPARK_REMOTE" in os.environ:
+        return SparkSession.builder.getOrCreate()
+    return local_builder(options, delta=delta).getOrCreate()
+
+
+def local_builder(options: RunOptions, *, delta: bool) -> SparkSession.Builder:
+    """A local session that listens on loopback only.
+
+    Delta's jars come from `LUPA_DELTA_JARS` (paths joined by commas) if it is set, else from Maven.
+    """
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+        raise ErrorEntorno(
+            "Spark needs Java, which was not found. Install Java 17 or later and set JAVA_HOME, "
+            'or use motor="dask", which needs no Java.'
+        )
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    settings = dict(LOCAL_SETTINGS)
+    if options.limite_memoria:
+        settings["spark.driver.memory"] = f"{int(options.limite_memoria) >> 20}m"
+    if options.carpeta_temporal:
+        settings["spark.local.dir"] = os.fspath(options.carpeta_temporal)
+    builder = SparkSession.builder.appName("lupa-dist").master(f"local[{options.nucleos or '*'}]")
+    if delta:
+        settings |= DELTA_SETTINGS
+        if jars := os.environ.get("LUPA_DELTA_JARS"):
+            settings["spark.jars"] = jars
+        elif find_spec("delta"):
+            from delta import configure_spark_with_delta_pip
+
+            builder = configure_spark_with_delta_pip(builder)
+        else:
+            raise ErrorEntorno('Delta on Spark needs delta-spark. From the project folder: pip install ".[spark]"')
+    return builder.config(map=settings)

@@ -1,0 +1,187 @@
+"""The engine protocol on Spark."""
+
+from __future__ import annotations
+
+import datetime
+import operator
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from lupa_dist.arrays import from_ipc
+from lupa_dist.engine import (
+    Condition,
+    Job,
+    Kernel,
+    Origin,
+    Progress,
+    Source,
+    States,
+    Table,
+    WriteMode,
+    merge_states,
+)
+from lupa_dist.engine.portable import portable_schema
+from lupa_dist.engine.streams import Step
+from lupa_dist.errors import ErrorEjecucion, ErrorEntorno
+from lupa_spark import workers
+from lupa_spark.types import positional, spark_schema
+
+Plan = Callable[[Sequence[int]], tuple[DataFrame, workers.Decoder]]
+"""For some columns, a frame and the function that makes those columns of its batches.
+
+Steps in a row are composed in Python, so rows cross the JVM only at a shuffle.
+"""
+
+_CLOSURE_BYTES = 8 << 20
+_COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass
+class SparkTable(Table):
+    session: SparkSession
+    schema: pa.Schema
+    origin: Origin
+    plan: Plan
+    base: Source | DataFrame | None = None
+    """What `prune` and `thin` narrow: a source, or a frame with positional names."""
+    engine = "spark"
+
+    @classmethod
+    def of_frame(cls, frame: DataFrame, origin: Origin) -> SparkTable:
+        with engine_errors():
+            return cls._of_positional(*positional(frame), origin)
+
+    @classmethod
+    def _of_positional(cls, frame: DataFrame, schema: pa.Schema, origin: Origin) -> SparkTable:
+        def plan(columns: Sequence[int]) -> tuple[DataFrame, workers.Decoder]:
+            selected = frame.select(*(F.col(f"c{i}").alias(f"c{place}") for place, i in enumerate(columns)))
+            return selected, partial(workers.read_frame, pa.schema([schema.field(i) for i in columns]))
+
+        return cls(frame.sparkSession, schema, origin, plan, frame)
+
+    @classmethod
+    def of_source(cls, source: Source, session: SparkSession) -> SparkTable:
+        """A table whose parts the executors read with our own readers."""
+        pickled = [pickle.dumps(part) for part in source.parts]
+        count = len(pickled)
+        parts = source.parts if sum(map(len, pickled)) <= _CLOSURE_BYTES else None
+        if parts is None:
+            frame = session.createDataFrame(list(enumerate(pickled)), "id long, part binary").repartition(count)
+        else:
+            frame = session.range(0, count, 1, max(1, count))
+
+        def plan(columns: Sequence[int]) -> tuple[DataFrame, workers.Decoder]:
+            return frame, partial(workers.read_parts, parts, list(columns))
+
+        return cls(session, source.schema, source.described(), plan, source)
+
+    def fold(self, job: Job, progress: Progress | None = None) -> States:
+        frame, decode = self.plan(job.columns)
+        with engine_errors():
+            records = (
+                frame.mapInArrow(partial(workers.map_job, job, decode), workers.RECORD_DDL)
+                .repartition("bucket")
+                .mapInArrow(partial(workers.reduce_job, job), workers.RECORD_DDL)
+                .collect()
+            )
+        states = merge_states(*({record.tag: pickle.loads(record.payload)} for record in records))
+        if workers.ERROR_TAG in states:
+            raise states[workers.ERROR_TAG].error
+        return states
+
+    def transform(self, kernel: Kernel, schema: pa.Schema, columns: Sequence[int] | None = None) -> Table:
+        inputs = list(range(len(self.schema)) if columns is None else columns)
+        frame, decode = self.plan(inputs)
+        read = partial(workers.read_step, Step(kernel, schema), decode, self.schema_of(inputs))
+        return self._derived(schema, lambda wanted: (frame, partial(read, list(wanted))))
+
+    def exchange(self, kernel: Kernel, schema: pa.Schema, others: Sequence[Table] = ()) -> Table:
+        tables = [table for table in (self, *others) if isinstance(table, SparkTable)]
+        assert len(tables) == 1 + len(others), "tables of one exchange share an engine"
+        sides = [table._records(workers.scatter_rows) for table in tables]
+        frame = reduce(lambda left, right: left.union(right), sides).repartition("bucket")
+        read = partial(workers.read_bucket, Step(kernel, schema))
+        return self._derived(schema, lambda wanted: (frame, partial(read, list(wanted))))
+
+    def write(self, destination: str, mode: WriteMode = "error") -> None:
+        from lupa_spark.writing import write_delta
+
+        write_delta(self.frame(), destination, mode)
+
+    def frame(self) -> DataFrame:
+        names = [f"c{i}" for i in range(len(self.schema))]
+        portable = portable_schema(pa.schema(zip(names, self.schema.types, strict=True)))
+        frame, decode = self.plan(range(len(names)))
+        export = partial(workers.export_rows, decode, self.schema, portable)
+        return frame.mapInArrow(export, spark_schema(portable)).toDF(*self.schema.names)
+
+    def collect(self) -> pa.Table:
+        with engine_errors():
+            records = self._records(workers.export_ipc).collect()
+        return pa.concat_tables([self.schema.empty_table(), *(from_ipc(bytes(r.payload)) for r in records)])
+
+    def prune(self, conditions: Sequence[Condition]) -> Table:
+        if isinstance(self.base, Source):
+            return SparkTable.of_source(self.base.pruned(conditions), self.session)
+        if self.base is None:
+            return self
+        frame = self.base
+        for condition in filter(self._means_the_same, conditions):
+            column = F.col(f"c{condition.column}")
+            if condition.operator == "in":
+                frame = frame.filter(column.isin(*condition.values))
+            else:
+                frame = frame.filter(_COMPARISONS[condition.operator](column, F.lit(condition.values[0])))
+        return self._of_positional(frame, self.schema, replace(self.origin, rows=None))
+
+    def thin(self, fraction: float) -> tuple[Table, float]:
+        if isinstance(self.base, Source):
+            source, kept = self.base.thinned(fraction)
+            return SparkTable.of_source(source, self.session), kept
+        if self.base is None:
+            return self, 1.0
+        frame = self.base.sample(fraction=fraction, seed=0)
+        return self._of_positional(frame, self.schema, replace(self.origin, rows=None)), fraction
+
+    def _means_the_same(self, condition: Condition) -> bool:
+        """Whether Spark keeps every row that we would: NaN, zones and collations make it differ."""
+        kind = self.schema.field(condition.column).type
+        found = {type(value) for value in condition.values}
+        if pa.types.is_string(kind):
+            return found == {str} and condition.operator in ("=", "in")
+        if pa.types.is_integer(kind):
+            return found == {int} and all(abs(value) < 2**63 for value in condition.values)
+        return pa.types.is_date(kind) and found == {datetime.date}
+
+    def _records(self, encode: Callable[..., workers.Batches]) -> DataFrame:
+        frame, decode = self.plan(range(len(self.schema)))
+        return frame.mapInArrow(partial(encode, decode, self.schema), workers.RECORD_DDL)
+
+    def _derived(self, schema: pa.Schema, plan: Plan) -> SparkTable:
+        return SparkTable(self.session, schema, Origin("derivada"), plan)
+
+
+@contextmanager
+def engine_errors() -> Iterator[None]:
+    """Replace Spark's exceptions, whose traces run for pages and may quote cells, with one line."""
+    try:
+        yield
+    except Exception as error:
+        if not type(error).__module__.startswith(("pyspark", "py4j")):
+            raise
+        _, found, rest = str(error).partition("ModuleNotFoundError: No module named ")
+        if found:
+            raise ErrorEntorno(
+                f"A Spark worker cannot import {rest.split()[0]}. Install lupa-dist on the executors too, "
+                "or point PYSPARK_PYTHON at an environment that has it."
+            ) from None
+        getter = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
+        cause = (getter and getter()) or type(error).__name__
+        raise ErrorEjecucion(f"Spark failed with {cause}. Its log has the details.") from None

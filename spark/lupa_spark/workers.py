@@ -1,0 +1,116 @@
+"""What runs inside `mapInArrow`. States and keyed rows cross the JVM as opaque records."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+from lupa_dist.arrays import conform, from_ipc, to_ipc
+from lupa_dist.engine import Job, Keyed, Part, Piece, States, merge_states
+from lupa_dist.engine.source import read_part
+from lupa_dist.engine.streams import Step, scatter, typed_chunks
+from lupa_dist.errors import ErrorLupa
+
+Batches = Iterator[pa.RecordBatch]
+Decoder = Callable[[Batches], Iterator[Piece]]
+"""Turns the batches of a partition into the pieces of the table that they stand for."""
+
+BUCKETS = 256
+RECORD_DDL = "bucket int, tag int, keyed boolean, payload binary"
+_RECORD = pa.schema([("bucket", pa.int32()), ("tag", pa.int32()), ("keyed", pa.bool_()), ("payload", pa.binary())])
+_BATCH_BYTES = 4 << 20
+
+ERROR_TAG = -(2**31)
+"""Carries an `ErrorLupa` to the driver, which would otherwise get it wrapped in a Java trace."""
+
+
+class CarriedError:
+    def __init__(self, error: ErrorLupa) -> None:
+        self.error = error
+
+    def merge(self, other: CarriedError) -> CarriedError:
+        return min(self, other, key=lambda carried: str(carried.error))
+
+
+def _encode(items: Iterable[Keyed | States]) -> Batches:
+    records: list[tuple[int, int, bool, bytes]] = []
+    size = 0
+    for item in items:
+        if isinstance(item, Keyed):
+            new = [(item.bucket, item.tag, True, to_ipc(item.rows))]
+        else:
+            new = [(tag % BUCKETS, tag, False, pickle.dumps(state)) for tag, state in item.items()]
+        for record in new:
+            records.append(record)
+            size += len(record[3])
+            if size > _BATCH_BYTES:
+                yield _batch(records)
+                records, size = [], 0
+    if records:
+        yield _batch(records)
+
+
+def _batch(records: list[tuple[int, int, bool, bytes]]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([list(column) for column in zip(*records, strict=True)], schema=_RECORD)
+
+
+def _decode(batches: Batches, states: States) -> Iterator[Keyed]:
+    """Yield the keyed rows, and merge the states met on the way into `states`."""
+    for batch in batches:
+        for bucket, tag, keyed, payload in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+            if keyed:
+                yield Keyed(bucket, tag, from_ipc(payload))
+            else:
+                held = {tag: states[tag]} if tag in states else {}
+                states.update(merge_states(held, {tag: pickle.loads(payload)}))
+
+
+def map_job(job: Job, decode: Decoder, batches: Batches) -> Batches:
+    try:
+        yield from _encode(job.map(decode(batches), BUCKETS))
+    except ErrorLupa as error:
+        yield from _encode([{ERROR_TAG: CarriedError(error)}])
+
+
+def reduce_job(job: Job, batches: Batches) -> Batches:
+    states: States = {}
+    reduced = job.reduce(_decode(batches, states))
+    return _encode([merge_states(states, reduced)])
+
+
+def scatter_rows(decode: Decoder, schema: pa.Schema, batches: Batches) -> Batches:
+    return _encode(item for chunk in typed_chunks(decode(batches), schema) for item in scatter(chunk, 0, BUCKETS))
+
+
+def export_rows(decode: Decoder, schema: pa.Schema, portable: pa.Schema, batches: Batches) -> Batches:
+    for chunk in typed_chunks(decode(batches), schema):
+        yield from conform(chunk, portable).combine_chunks().to_batches()
+
+
+def export_ipc(decode: Decoder, schema: pa.Schema, batches: Batches) -> Batches:
+    return _encode(Keyed(0, 0, chunk) for chunk in typed_chunks(decode(batches), schema))
+
+
+def read_frame(schema: pa.Schema, batches: Batches) -> Iterator[Piece]:
+    """Rows as Spark sends them. The cast relabels timestamps from the session's zone to UTC."""
+    return (conform(pa.Table.from_batches([batch]), schema) for batch in batches)
+
+
+def read_parts(parts: Sequence[Part] | None, columns: Sequence[int], batches: Batches) -> Iterator[Piece]:
+    """Each row names a part: by its index in `parts`, or with the pickled part beside it."""
+    for batch in batches:
+        for row in batch.to_pylist():
+            part = pickle.loads(row["part"]) if parts is None else parts[row["id"]]
+            yield from read_part(part, row["id"], columns)
+
+
+def read_step(
+    step: Step, decode: Decoder, inputs: pa.Schema, columns: Sequence[int], batches: Batches
+) -> Iterator[Piece]:
+    return step.run(typed_chunks(decode(batches), inputs), columns)
+
+
+def read_bucket(step: Step, columns: Sequence[int], batches: Batches) -> Iterator[Piece]:
+    return step.run_on_bucket(_decode(batches, {}), columns)

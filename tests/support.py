@@ -1,0 +1,64 @@
+"""Helpers shared by the tests."""
+
+import os
+from itertools import pairwise
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+
+def unavailable(reason):
+    """Skip for want of a server, jar or data set. In CI that is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def as_table(data):
+    return data if isinstance(data, pa.Table) else pa.table(data)
+
+
+def slices(table, count):
+    bounds = [table.num_rows * i // count for i in range(count + 1)]
+    return [table.slice(start, end - start) for start, end in pairwise(bounds)]
+
+
+class DaskEngine:
+    name = motor = "dask"
+
+    def frame(self, data, partitions=2):
+        """A native frame of an Arrow table or of a mapping of columns."""
+        import dask
+        import dask.dataframe as dd
+
+        parts = [part.to_pandas(types_mapper=pd.ArrowDtype) for part in slices(as_table(data), partitions)]
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_delayed([dask.delayed(part) for part in parts], meta=parts[0].iloc[:0])
+
+    def collect(self, frame):
+        """A native frame as an Arrow table."""
+        return pa.Table.from_pandas(frame.compute(), preserve_index=False)
+
+
+class SparkEngine:
+    name = "spark"
+
+    def __init__(self, session, folders):
+        self.motor = session
+        self.folders = folders
+
+    def frame(self, data, partitions=2):
+        from lupa_spark.types import spark_schema
+
+        table = as_table(data)
+        positional = table.rename_columns([f"c{i}" for i in range(table.num_columns)])
+        folder = self.folders.mktemp("frame")
+        for number, part in enumerate(slices(positional, partitions)):
+            pq.write_table(part, folder / f"{number}.parquet", coerce_timestamps="us")
+        frame = self.motor.read.schema(spark_schema(positional.schema)).parquet(str(folder))
+        return frame.toDF(*table.column_names)
+
+    def collect(self, frame):
+        return frame.toArrow() if hasattr(frame, "toArrow") else pa.Table.from_pandas(frame.toPandas())
