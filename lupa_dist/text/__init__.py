@@ -1,0 +1,1 @@
+"""Vectorised operations on text, over Arrow string arrays."""
