@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -18,6 +20,10 @@ from lupa_dist.errors import ErrorEntrada, ErrorOpcion, require
 OPENING_OPTIONS = (RunOptions, ReadOptions)
 """The option groups that every function that takes `datos` accepts."""
 
+_NAME_PART = r"`(?:[^`]|``)+`|[\w-]+"
+_TABLE_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART})){{0,2}}")
+_SPARK_SCHEMES = ("dbfs", "hdfs", "viewfs", "s3", "s3a", "s3n", "abfs", "abfss", "wasb", "wasbs", "adl", "gs")
+
 
 def open_table(data: Any, options: Mapping[str, Any]) -> Table:
     """Bind the input to its engine. No row is read. Keys of other option groups are ignored."""
@@ -25,6 +31,8 @@ def open_table(data: Any, options: Mapping[str, Any]) -> Table:
         return data
     run = RunOptions.pick(options)
     wanted = _engine_named(run.motor)
+    if isinstance(data, str | os.PathLike):
+        return _open_path(data, run, ReadOptions.pick(options))
     if _from_library(data, "pyspark") and hasattr(data, "mapInArrow"):
         _refuse_move("Spark", wanted == "dask")
         from lupa_spark.table import SparkTable
@@ -46,6 +54,68 @@ def open_table(data: Any, options: Mapping[str, Any]) -> Table:
     )
 
 
+def table_name_parts(text: str) -> list[str] | None:
+    """The one to three parts of a table name, without their backticks; None if the text is not one."""
+    if not _TABLE_NAME.fullmatch(text):
+        return None
+    return [part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_NAME_PART, text)]
+
+
+def _open_path(data: str | os.PathLike[str], run: RunOptions, read: ReadOptions) -> Table:
+    from lupa_dask.sources.paths import path_source
+
+    url = os.path.expanduser(os.fspath(data))
+    if not url.strip():
+        raise ErrorEntrada("The path is empty. Give a file, a folder, a URL or a table name.")
+    # On Databricks, these are the local mounts of a dbfs: path.
+    mounts = [url[5:] if url.startswith("dbfs:/Volumes/") else f"/dbfs{url[5:]}"] if url.startswith("dbfs:") else []
+    engine = engine_for_path(run)
+    table = _read_by_spark(url, isinstance(data, str), run, read) if engine == "spark" else None
+    return table or bind(path_source(next(filter(os.path.exists, mounts), url), read), run, engine)
+
+
+def _read_by_spark(url: str, may_be_name: bool, run: RunOptions, read: ReadOptions) -> Table | None:
+    """The table, if it is one for Spark's own readers: a name, Delta, or Parquet that Python cannot reach."""
+    from lupa_dask.sources import paths, storage
+
+    scheme, kind = storage.scheme_of(url), read.formato or paths.format_named(url)
+    if (scheme and (read.opciones_almacenamiento or scheme not in _SPARK_SCHEMES)) or kind in ("csv", "jsonl", "xlsx"):
+        return None
+    local = not scheme and paths.exists(url)
+    if local and not paths.is_delta(url, read):
+        return None
+    parts = table_name_parts(url) if may_be_name and not local and not paths.format_named(url) else None
+    if not (scheme or local or parts or (url.startswith("/") and _has_session(run))):
+        return None
+    location = storage.connect(url)[1] if local else storage.shown(url)
+    paths.check_options(read, "delta" if local else kind or "delta", location)
+    session = spark_session(run, delta=local or kind != "parquet")
+    from lupa_spark import sources
+
+    if parts:
+        return sources.named_table(session, parts, read.version)
+    try:
+        if local or kind != "parquet":
+            return sources.delta_path(session, f"file://{location}" if local else url, location, read.version)
+    except sources.DeltaUnavailable:
+        if local:
+            return None
+    except ErrorEntrada:
+        if local or kind or read.version is not None:
+            raise
+    return sources.parquet_path(session, url, location)
+
+
+def _has_session(run: RunOptions) -> bool:
+    """Whether Spark is already there, with a default file system that may not be this machine's."""
+    return _from_library(run.motor, "pyspark") or "PYSPARK_GATEWAY_PORT" in os.environ or _session_is_active()
+
+
+def _session_is_active() -> bool:
+    sql = sys.modules.get("pyspark.sql")
+    return bool(sql and sql.SparkSession.getActiveSession())
+
+
 def bind(source: Source, run: RunOptions, engine: str) -> Table:
     """A source that Python reads, on either engine."""
     if engine == "spark":
@@ -64,8 +134,7 @@ def engine_for_path(run: RunOptions) -> str:
     named = _engine_named(run.motor)
     if named or run.planificador:
         return named or "dask"
-    sql = sys.modules.get("pyspark.sql")
-    return "spark" if sql and sql.SparkSession.getActiveSession() else "dask"
+    return "spark" if _session_is_active() else "dask"
 
 
 def spark_session(run: RunOptions, *, delta: bool = False) -> Any:

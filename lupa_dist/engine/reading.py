@@ -2,11 +2,60 @@
 
 from __future__ import annotations
 
-from pydantic import NonNegativeInt
+import codecs
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, field_validator
 
 from lupa_dist.options import Options
 
+Format = Literal["parquet", "delta", "csv", "jsonl", "xlsx"]
+
+_FORMAT_ALIASES = {"tsv": "csv", "json": "jsonl", "ndjson": "jsonl", "excel": "xlsx"}
+
 
 class ReadOptions(Options):
+    formato: Format | None = None
+    """The format of a path; by default, what its extension or its first bytes say."""
     version: NonNegativeInt | None = None
     """The version of a Delta table; by default the latest."""
+    separador: str | None = None
+    """The character between the cells of a CSV file, or `tab`; by default it is detected."""
+    codificacion: str | None = None
+    """The encoding of a text file; by default UTF-8, UTF-16 or cp1252, as detected."""
+    comillas: str | None = None
+    """The character that quotes the cells of a CSV file, `"` by default; `ninguna` if there is none."""
+    linea_encabezado: NonNegativeInt | None = None
+    """The line with the column names, counted from 1, or 0 if there is none; by default it is detected."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of a CSV file; by default it is detected."""
+    hoja: str | None = Field(None, coerce_numbers_to_str=True)
+    """The sheet of a workbook, by name or by number from 1; by default the first that has cells."""
+    opciones_almacenamiento: dict[str, Any] | None = Field(None, repr=False)
+    """Credentials and settings for a URL, as fsspec takes them. They are never shown or stored."""
+
+    @field_validator("formato", mode="before")
+    @classmethod
+    def _format(cls, value: Any) -> Any:
+        return _FORMAT_ALIASES.get(value.lower(), value.lower()) if isinstance(value, str) else value
+
+    @field_validator("separador", "comillas")
+    @classmethod
+    def _character(cls, value: str | None, info: Any) -> str | None:
+        if value is None:
+            return None
+        if info.field_name == "comillas" and value.lower() in ("", "ninguna"):
+            return ""
+        value = "\t" if value.lower() in ("tab", "\\t") else value
+        if len(value) != 1 or not value.isascii() or value in "\r\n\0":
+            raise ValueError("give one ASCII character")
+        return value
+
+    @field_validator("codificacion")
+    @classmethod
+    def _encoding(cls, value: str | None) -> str | None:
+        try:
+            "".encode(value or "utf-8")
+        except LookupError:
+            raise ValueError("give the name of an encoding, such as utf-8, cp1252 or utf-16") from None
+        return codecs.lookup(value).name if value else None

@@ -1,0 +1,97 @@
+"""What Spark reads itself: catalogue tables, Delta, and Parquet on storage that only Spark can reach."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from lupa_dist.engine import Origin
+from lupa_dist.errors import ErrorEntrada, ErrorOpcion
+from lupa_spark.table import SparkTable
+
+_MISSING = ("NOT_FOUND", "PATH_DOES_NOT_EXIST", "NO_SUCH_CATALOG", "REQUIRES_SINGLE_PART_NAMESPACE")
+_NO_DELTA = re.compile(r"DATA_SOURCE_NOT_FOUND|DELTA_CONFIGURE_SPARK_SESSION|UNSUPPORTED_DATASOURCE_FOR_DIRECT_QUERY")
+
+
+class DeltaUnavailable(Exception):
+    """The session was started without delta-spark."""
+
+
+def quoted(*parts: str) -> str:
+    """A name for SQL, in which no part can be anything but a name."""
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def named_table(session: SparkSession, parts: list[str], version: int | None) -> SparkTable:
+    """A table or view of the catalogue. A Delta table is pinned to one version."""
+    name, identifier = ".".join(parts), quoted(*parts)
+    try:
+        frame = session.table(identifier)
+        _ = frame.schema
+    except Exception as error:
+        raise _refusal(name, error, "is neither a path nor a table of this Spark session. Check the name.") from None
+    try:
+        size, latest = _delta_facts(session, identifier)
+    except Exception:
+        if version is not None:
+            raise ErrorOpcion(f"Option 'version' is for Delta tables, and {name} is not one. Leave it out.") from None
+        return SparkTable.of_frame(frame, Origin("tabla", name, name))
+    return _pinned(lambda reader: reader.table(identifier), session, name, name, version, latest, size)
+
+
+def delta_path(session: SparkSession, path: str, location: str, version: int | None) -> SparkTable:
+    """The Delta table in a folder, pinned to one version. `location` is the path as it may be shown."""
+    try:
+        _ = session.read.format("delta").load(path).schema
+        size, latest = _delta_facts(session, quoted("delta", path))
+    except Exception as error:
+        if _NO_DELTA.search(str(error)):
+            raise DeltaUnavailable from None
+        raise _refusal(location, error, "does not exist. Check the path.") from None
+    name = location.rstrip("/").rpartition("/")[2]
+    return _pinned(lambda reader: reader.format("delta").load(path), session, name, location, version, latest, size)
+
+
+def parquet_path(session: SparkSession, path: str, location: str) -> SparkTable:
+    try:
+        frame = session.read.option("mergeSchema", "true").parquet(path)
+        _ = frame.schema
+    except Exception as error:
+        raise _refusal(location, error, "does not exist. Check the path.") from None
+    name = location.rstrip("/").rpartition("/")[2].removesuffix(".parquet")
+    return SparkTable.of_frame(
+        frame, Origin("parquet", name, location, reading={"formato": "parquet", "lector": "spark"})
+    )
+
+
+def _delta_facts(session: SparkSession, identifier: str) -> tuple[int, int]:
+    """The size and the number of the latest version. It raises if the table is not Delta."""
+    latest = session.sql(f"DESCRIBE HISTORY {identifier} LIMIT 1").collect()[0]["version"]
+    return session.sql(f"DESCRIBE DETAIL {identifier}").collect()[0]["sizeInBytes"], latest
+
+
+def _pinned(
+    load: Any, session: SparkSession, name: str, location: str, version: int | None, latest: int, size: int
+) -> SparkTable:
+    version = latest if version is None else version
+    try:
+        frame = load(session.read.option("versionAsOf", version))
+        _ = frame.schema
+    except Exception as error:
+        if version == latest:
+            raise _refusal(location, error, "does not exist. Check the path.") from None
+        raise ErrorEntrada(f"{location} has no readable version {version}. The latest is {latest}.") from None
+    return SparkTable.of_frame(
+        frame, Origin("delta", name, location, version, size=size if version == latest else None)
+    )
+
+
+def _refusal(name: str, error: Exception, missing: str) -> ErrorEntrada:
+    """Only the class of Spark's error is kept: its text runs for pages and may hold a credential."""
+    found = re.search(r"\[([A-Z][A-Z_.]+)\]", str(error)) or re.search(r"(\w+Exception)\b", str(error))
+    cause = found[1] if found else type(error).__name__
+    if any(mark in cause for mark in _MISSING):
+        return ErrorEntrada(f"{name} {missing}")
+    return ErrorEntrada(f"Spark's own reader cannot open {name}: {cause}. Its log has the details.")
