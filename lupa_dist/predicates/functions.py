@@ -1,0 +1,249 @@
+"""The functions of the dialect. Each looks at one row alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from lupa_dist.columns import Kind
+from lupa_dist.columns.field import CALENDAR, NUMERIC
+from lupa_dist.predicates.arithmetic import as_float, calculate
+from lupa_dist.predicates.terms import Refused, Term, compare, convert, derived, expect, unify
+
+_FORMAT_LETTERS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
+_FORMAT_LETTERS |= {"HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "'T'": "T", "%": "%%"}
+DATE_PARTS = ("year", "quarter", "month", "day", "hour", "minute", "second")
+
+
+def constant(term: Term, kind: Kind, user: str) -> Any:
+    if not term.constant or term.kind is not kind or term.value is None:
+        raise Refused(f"{user} takes a constant {'text' if kind is Kind.TEXT else 'whole number'} there.")
+    return term.value
+
+
+def _text(term: Term, user: str) -> pl.Expr:
+    return expect(term, Kind.TEXT, user).expr
+
+
+def _on_text(name: str, kind: Kind, apply: Callable[..., pl.Expr], arity: int, *terms: Term) -> Term:
+    if len(terms) != arity:
+        raise TypeError(name)
+    return derived(
+        apply(*(_text(term, name).str if i == 0 else _text(term, name) for i, term in enumerate(terms))), kind, *terms
+    )
+
+
+def _trim(method: str, term: Term, characters: Term | None = None) -> Term:
+    removed = None if characters is None else constant(characters, Kind.TEXT, "trim")
+    return derived(getattr(_text(term, "trim").str, method)(removed), Kind.TEXT, term, mark=term.mark)
+
+
+def _substring(term: Term, start: Term, length: Term | None = None) -> Term:
+    first = constant(start, Kind.INTEGER, "substring")
+    count = None if length is None else max(0, constant(length, Kind.INTEGER, "substring"))
+    return derived(_text(term, "substring").str.slice(first - (first > 0), count), Kind.TEXT, term, mark=term.mark)
+
+
+def _end(method: str, term: Term, length: Term) -> Term:
+    count = max(0, constant(length, Kind.INTEGER, "left or right"))
+    return derived(getattr(_text(term, "left or right").str, method)(count), Kind.TEXT, term, mark=term.mark)
+
+
+def _replace(term: Term, old: Term, new: Term) -> Term:
+    found, put = (constant(each, Kind.TEXT, "replace") for each in (old, new))
+    text = _text(term, "replace")
+    return derived(text.str.replace_all(found, put, literal=True) if found else text, Kind.TEXT, term, mark=term.mark)
+
+
+def concat(first: Term, *rest: Term) -> Term:
+    terms = (first, *rest)
+    return derived(pl.concat_str(cast(term, Kind.TEXT).expr for term in terms), Kind.TEXT, *terms)
+
+
+def regex_problem(pattern: str) -> str | None:
+    """Why the regular expression is not valid, without quoting it."""
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.PolarsError as error:
+        reasons = re.findall(r"^error: (.*)$", str(error), re.MULTILINE)
+        return f"the regular expression is not valid: {reasons[-1] if reasons else 'it is too large'}."
+    return None
+
+
+def matches(term: Term, pattern: Term) -> Term:
+    regex = constant(pattern, Kind.TEXT, "RLIKE")
+    if problem := regex_problem(regex):
+        raise Refused(problem)
+    return derived(_text(term, "RLIKE").str.contains(regex), Kind.BOOLEAN, term)
+
+
+def like(term: Term, pattern: Term, escape: str, *, any_case: bool) -> Term:
+    pieces = re.findall(f"{re.escape(escape)}.|.", constant(pattern, Kind.TEXT, "LIKE"), re.DOTALL)
+    regex = "".join({"%": ".*", "_": "."}.get(piece) or pl.escape_regex(piece[-1]) for piece in pieces)
+    return derived(_text(term, "LIKE").str.contains(f"(?s{'i' * any_case})^{regex}$"), Kind.BOOLEAN, term)
+
+
+def _pick(apply: Callable[..., pl.Expr], first: Term, *rest: Term) -> Term:
+    return _common([first, *rest], lambda exprs: apply(*exprs))
+
+
+def _common(terms: list[Term], apply: Callable[[list[pl.Expr]], pl.Expr]) -> Term:
+    alike = unify(terms)
+    mark = next((term.mark for term in alike if term.mark is not None), None)
+    return derived(apply([term.expr for term in alike]), alike[0].kind, *terms, scale=alike[0].scale, mark=mark)
+
+
+def _extreme(apply: Callable[..., pl.Expr], first: Term, *rest: Term) -> Term:
+    if all(term.adapts for term in (first, *rest)) and any(term.mark is not None for term in (first, *rest)):
+        raise Refused("greatest and least cannot tell what text without a type holds. Use CAST.")
+    return _pick(apply, first, *rest)
+
+
+def case(conditions: list[Term], values: list[Term]) -> Term:
+    """The value of the first true condition; the last value if there is none."""
+
+    def choose(exprs: list[pl.Expr]) -> pl.Expr:
+        chain: Any = pl
+        for condition, value in zip(conditions, exprs, strict=False):
+            chain = chain.when(expect(condition, Kind.BOOLEAN, "WHEN").expr).then(value)
+        result: pl.Expr = chain.otherwise(exprs[-1])
+        return result
+
+    chosen = _common(values, choose)
+    return derived(chosen.expr, chosen.kind, *conditions, *values, scale=chosen.scale, mark=chosen.mark)
+
+
+def _nullif(term: Term, other: Term) -> Term:
+    equal = compare(term, other, pl.Expr.eq, ordering=False).expr
+    return derived(
+        pl.when(equal).then(None).otherwise(term.expr), term.kind, term, other, scale=term.scale, mark=term.mark
+    )
+
+
+def _abs(term: Term) -> Term:
+    number = expect(term, Kind.FLOAT, "abs")
+    return derived(number.expr.abs(), number.kind, number, scale=number.scale)
+
+
+def _round(term: Term, places: Term | None = None) -> Term:
+    number, digits = expect(term, Kind.FLOAT, "round"), 0 if places is None else constant(places, Kind.INTEGER, "round")
+    if digits < 0:
+        raise Refused("round takes zero or more decimal places.")
+    expr = number.expr if number.kind is Kind.INTEGER else number.expr.round(digits, mode="half_away_from_zero")
+    return derived(expr, number.kind, number, scale=number.scale)
+
+
+def _on_floats(name: str, apply: Callable[..., pl.Expr], *terms: Term) -> Term:
+    return derived(apply(*(as_float(term, name) for term in terms)).fill_nan(None), Kind.FLOAT, *terms)
+
+
+def _isnan(term: Term) -> Term:
+    """The one place where NaN differs from null."""
+    if term.field is None or term.kind not in NUMERIC:
+        raise Refused("isnan takes a numeric column.")
+    stored = pl.col(term.expr.meta.root_names()[0])
+    return derived(stored.cast(pl.Float64).is_nan().fill_null(False), Kind.BOOLEAN, term)
+
+
+def _size(term: Term) -> Term:
+    if term.kind not in (Kind.LIST, Kind.MAP):
+        raise Refused(f"size takes a list or a map, not {term.described}.")
+    return derived(term.expr, Kind.INTEGER, term)
+
+
+def date_part(part: str, term: Term) -> Term:
+    instant = convert(expect(term, Kind.TIMESTAMP, part), Kind.TIMESTAMP)
+    return derived(getattr(instant.expr.dt, part)().cast(pl.Int64), Kind.INTEGER, term)
+
+
+def _dayofweek(term: Term) -> Term:
+    return derived(date_part("weekday", term).expr % 7 + 1, Kind.INTEGER, term)
+
+
+def _to_calendar(kind: Kind, term: Term, pattern: Term | None = None) -> Term:
+    if pattern is None:
+        return cast(term, kind)
+    written = constant(pattern, Kind.TEXT, "to_date")
+    pieces = [found.group() for found in re.finditer(r"'T'|([A-Za-z])\1*|.", written)]
+    if any(piece.isalpha() and piece not in _FORMAT_LETTERS for piece in pieces):
+        raise Refused("a date format is made of yyyy, yy, MM, dd, HH, mm, ss and separators.")
+    form = "".join(_FORMAT_LETTERS.get(piece, piece) for piece in pieces)
+    text = cast(term, Kind.TEXT).expr.str.strip_chars()
+    return convert(derived(text.str.to_datetime(form, time_unit="us", strict=False), Kind.TIMESTAMP, term), kind)
+
+
+def cast(term: Term, kind: Kind, scale: int = 0) -> Term:
+    """An explicit conversion. What does not fit becomes null; a fraction cast to an integer is cut."""
+    plain = NUMERIC | {Kind.BOOLEAN}
+    if kind is Kind.TEXT and term.kind in plain | CALENDAR | {Kind.TIME}:
+        text = term.expr.cast(pl.String)
+        return derived(text.str.strip_suffix(".000000") if term.kind is Kind.TIMESTAMP else text, kind, term)
+    if kind is Kind.INTEGER and term.kind is Kind.TEXT:
+        term = convert(term, Kind.DECIMAL, 18)
+    if kind is Kind.INTEGER and term.kind is Kind.DECIMAL:
+        unscaled, unit = term.expr.to_physical(), pl.lit(10**term.scale, pl.Int128)
+        cut = pl.when(unscaled < 0).then(0 - unscaled.abs() // unit).otherwise(unscaled // unit)
+        return derived(cut.cast(pl.Int64, strict=False), kind, term)
+    if kind is Kind.BOOLEAN and term.kind in NUMERIC:
+        return derived(as_float(term, "CAST") != 0, kind, term)
+    pair = {term.kind, kind}
+    if term.kind in (kind, Kind.TEXT, Kind.NULL) or pair <= plain or pair <= CALENDAR:
+        return convert(term, kind, scale)
+    raise Refused(f"CAST cannot convert {term.described} to that type.")
+
+
+FUNCTIONS: dict[str, Callable[..., Term]] = {
+    "lower": partial(_on_text, "lower", Kind.TEXT, lambda text: text.to_lowercase(), 1),
+    "upper": partial(_on_text, "upper", Kind.TEXT, lambda text: text.to_uppercase(), 1),
+    "length": partial(_on_text, "length", Kind.INTEGER, lambda text: text.len_chars().cast(pl.Int64), 1),
+    "startswith": partial(_on_text, "startswith", Kind.BOOLEAN, lambda text, part: text.starts_with(part), 2),
+    "endswith": partial(_on_text, "endswith", Kind.BOOLEAN, lambda text, part: text.ends_with(part), 2),
+    "contains": partial(_on_text, "contains", Kind.BOOLEAN, lambda text, part: text.contains(part, literal=True), 2),
+    "trim": partial(_trim, "strip_chars"),
+    "ltrim": partial(_trim, "strip_chars_start"),
+    "rtrim": partial(_trim, "strip_chars_end"),
+    "substring": _substring,
+    "left": partial(_end, "head"),
+    "right": partial(_end, "tail"),
+    "replace": _replace,
+    "concat": concat,
+    "regexp_like": matches,
+    "coalesce": partial(_pick, pl.coalesce),
+    "greatest": partial(_extreme, pl.max_horizontal),
+    "least": partial(_extreme, pl.min_horizontal),
+    "nullif": _nullif,
+    "if": lambda condition, one, other: case([condition], [one, other]),
+    "abs": _abs,
+    "round": _round,
+    "floor": partial(_on_floats, "floor", lambda x: x.floor()),
+    "ceil": partial(_on_floats, "ceil", lambda x: x.ceil()),
+    "sqrt": partial(_on_floats, "sqrt", lambda x: x.sqrt()),
+    "power": partial(_on_floats, "power", lambda x, y: x.pow(y)),
+    "mod": partial(calculate, "%"),
+    "isnan": _isnan,
+    "size": _size,
+    "dayofweek": _dayofweek,
+    "datediff": lambda end, start: calculate("-", cast(end, Kind.DATE), cast(start, Kind.DATE)),
+    "date_add": lambda day, days: calculate("+", cast(day, Kind.DATE), days),
+    "date_sub": lambda day, days: calculate("-", cast(day, Kind.DATE), days),
+    "to_date": partial(_to_calendar, Kind.DATE),
+    "to_timestamp": partial(_to_calendar, Kind.TIMESTAMP),
+} | {part: partial(date_part, part) for part in DATE_PARTS}
+
+SYNONYMS = {
+    "len": "length",
+    "char_length": "length",
+    "starts_with": "startswith",
+    "ends_with": "endswith",
+    "substr": "substring",
+    "ifnull": "coalesce",
+    "nvl": "coalesce",
+    "ceiling": "ceil",
+    "pow": "power",
+    "date": "to_date",
+    "dayofmonth": "day",
+}
