@@ -27,10 +27,14 @@ class ReadOptions(Options):
     """The character that quotes the cells of a CSV file, `"` by default; `ninguna` if there is none."""
     linea_encabezado: NonNegativeInt | None = None
     """The line with the column names, counted from 1, or 0 if there is none; by default it is detected."""
+    filas_pie: NonNegativeInt | None = None
+    """How many rows at the end of a CSV file or a sheet are a footer; by default they are detected."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of a CSV file; by default it is detected."""
     hoja: str | None = Field(None, coerce_numbers_to_str=True)
-    """The sheet of a workbook, by name or by number from 1; by default the first that has cells."""
+    """The sheet of a workbook, by name or by number from 1; by default the first that holds a table."""
+    bytes_por_parte: NonNegativeInt | None = None
+    """The bytes of a CSV or JSON Lines file that one task reads, 64 MiB by default; 0 reads each file in one piece."""
     opciones_almacenamiento: dict[str, Any] | None = Field(None, repr=False)
     """Credentials and settings for a URL, as fsspec takes them. They are never shown or stored."""
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.arrays import whole
+from lupa_dist.columns.field import UNTYPED
 from lupa_dist.errors import ErrorEntrada
 
 _PHYSICAL_NAME = b"delta.columnMapping.physicalName"
@@ -114,12 +115,14 @@ def united(schemas: Sequence[tuple[str, pa.Schema]]) -> pa.Schema:
     fields: dict[Key, tuple[str, pa.Field]] = {}
     previous = None
     for file, schema in schemas:
-        if previous is not None and schema.equals(previous):
+        if previous is not None and schema.equals(previous, check_metadata=True):
             continue
         previous = schema
         for key, field in zip(keys(schema.names), schema, strict=True):
             field = pa.field(field.name, plain_type(field.type), metadata=field.metadata)
             first, held = fields.setdefault(key, (file, field))
+            if field.metadata and not (held.metadata or {}).get(UNTYPED):
+                fields[key] = first, (held := held.with_metadata(field.metadata))
             if held.type == field.type:
                 continue
             common = _common_type(held.type, field.type)

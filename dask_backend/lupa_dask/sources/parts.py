@@ -14,6 +14,7 @@ from lupa_dask.sources.files import File, reading
 from lupa_dask.sources.matching import aligned, is_text, keys, places, plain_type, united
 from lupa_dist.columns.field import UNTYPED
 from lupa_dist.engine import Condition, Origin, Part, ReadNote, Source
+from lupa_dist.engine.limits import check_cells
 
 Choose = Callable[[pa.Schema], list[int]]
 """Given the columns that a file holds, the positions of those to read: ascending, and at least one."""
@@ -80,6 +81,7 @@ class FilePart(Part):
                 if isinstance(piece, pa.Table):
                     arrays = [self._column(piece, slots.get(i), i, fields[i].type) for i in columns]
                     piece = pa.Table.from_arrays(arrays, names=names)
+                    check_cells(piece, self.block.file.name)
                 yield piece
 
     def _column(self, table: pa.Table, slot: int | None, column: int, kind: pa.DataType) -> Any:
@@ -143,6 +145,8 @@ def assemble(opened: Sequence[OpenFile], origin: Origin, notes: Sequence[ReadNot
             absent = [key[0] for key in stored if key not in present]
             detail = {"columnas_ausentes": absent[:_NAMES_SHOWN], "n_columnas_ausentes": len(absent)}
             pending.append(ReadNote("encabezados_distintos", each.file.name, 1, detail))
+        elif each.schema.names != [key[0] for key in stored]:
+            pending.append(ReadNote("columnas_en_otro_orden", each.file.name, 1))
         for block in each.blocks:
             parts.append(FilePart(block, schema, held, tuple(pending)))
             pending = []

@@ -29,9 +29,11 @@ _APPLIES_TO = {
     "version": ("delta",),
     "separador": ("csv",),
     "comillas": ("csv",),
-    "decimal": ("csv",),
+    "decimal": ("csv", "xlsx"),
     "codificacion": ("csv", "jsonl"),
     "linea_encabezado": ("csv", "xlsx"),
+    "filas_pie": ("csv", "xlsx"),
+    "bytes_por_parte": ("csv", "jsonl"),
     "hoja": ("xlsx",),
 }
 _NAMES_SHOWN = 20
@@ -131,6 +133,14 @@ def _open_all(kind: str, files: Sequence[File], options: ReadOptions) -> list[Op
         from lupa_dask.sources.parquet import open_parquet
 
         return each(open_parquet, files)
+    if kind == "jsonl":
+        from lupa_dask.sources.jsonl import open_jsonl
+
+        return open_jsonl(files, options)
+    if kind == "xlsx":
+        from lupa_dask.sources.xlsx import open_xlsx
+
+        return [open_xlsx(file, options) for file in files]
     from lupa_dask.sources.csv import open_csv
 
     return each(lambda file: open_csv(file, options), files)

@@ -1,0 +1,207 @@
+"""Where the table is in a CSV file or a sheet: its separator, header, columns, decimal mark and footer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lupa_dask.sources.records import NO_SEPARATOR, Dialect, Records, parse
+from lupa_dist.engine.limits import check_columns
+from lupa_dist.engine.reading import ReadOptions
+from lupa_dist.errors import ErrorEntrada, ErrorOpcion
+
+Row = Sequence[str | None]
+
+_SEPARATORS = "\t;|,"
+"""On a tie the earlier wins: commas are also decimal marks and prose."""
+_TOP_ROWS = 100
+_FOOTER_ROWS = 50
+_FIGURE = re.compile(r"\s*[-+$€]?[.,]?\d[\d\s.,:/eETZ%+-]*")
+_TOTAL = re.compile(r"\s*(grand |gran )?(sub)?(totals?|totales|totais|suma|sum)( general| geral)?:?\s*", re.I)
+_REMARK = re.compile(r"\s*([#*©(\[]|```|[^\W\d][\w ]{1,30}: )")
+_DECIMAL = r"^\s*[-+]?(\d*M(\d\d?|\d{4,})|(0|\d{4,})M\d+|\d{1,3}(G\d{3})+M\d+)([eE][-+]?\d+)?\s*$"
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    names: tuple[str, ...]
+    margin: int
+    """Empty columns to the left of the table."""
+    header_line: int
+    """From 1; 0 if there is no header."""
+    skipped_bytes: int
+    skipped_lines: int
+    decimal: str
+    footer_rows: int | None
+
+    @property
+    def width(self) -> int:
+        return self.margin + len(self.names)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        return {"linea_encabezado": self.header_line, "decimal": self.decimal or None}
+
+
+def find_dialect(sample: bytes, newline: bytes, options: ReadOptions) -> Dialect:
+    quote = '"' if options.comillas is None else options.comillas
+    declared = re.match(rb'(?i)"?sep=([\t -~])"?[^\w\r\n]*[\r\n]', sample)
+    separator = options.separador or (declared and declared[1].decode())
+    candidates = [each for each in _SEPARATORS if each.encode() in sample] if not separator else [separator]
+    escaped = quote == '"' and b'\\"' in sample
+    spellings = [
+        Dialect(each, quote, newline, f"{each} ".encode() in sample, backslash)
+        for each in candidates
+        for backslash in (False, True)[: 1 + escaped]
+    ]
+    scored = [_scored(sample, dialect, options.linea_encabezado) for dialect in spellings]
+    score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
+    return best if best and (score > 0 or separator) else Dialect(NO_SEPARATOR, quote, newline)
+
+
+def _scored(sample: bytes, dialect: Dialect, header_line: int | None) -> tuple[float, Dialect]:
+    """The share of the records that the separator gives the usual number of cells; 0 if it makes no table."""
+    records = Records(dialect.standard(sample), dialect)
+    if dialect.spaced:
+        used = records.separators[~records.blank[np.searchsorted(records.ends, records.separators)]]
+        if dialect.separator == "\t" or not np.isin(records.bytes[used + 1], list(b" \r\n")).all():
+            return _scored(sample, replace(dialect, spaced=False), header_line)
+    kept = np.flatnonzero(~records.blank & (records.lines(records.starts) >= (header_line or 0)))
+    widths = records.widths[kept]
+    if not (widths > 1).any():
+        return 0, dialect
+    usual = _usual(widths[widths > 1])
+    first = int(np.argmax(widths > 1))
+    if first and dialect.separator == "," and not records.blank[: kept[first]].any():
+        # Under a lone name, these commas are those of decimals or of prose in the only column.
+        row = records.cells(kept[first : first + 1])[0]
+        if dialect.spaced or all(map(_is_figure, row)):
+            return 0, dialect
+    if first and (widths[first:] > 1).mean() <= 0.5 + (len(widths) - first == 1) / 2:
+        return 0, dialect
+    share = (widths == usual).mean() + (widths > 1).mean()
+    return float(share / (1 + len(records.stray)) ** 0.1), dialect
+
+
+def _usual(widths: np.ndarray) -> int:
+    """The commonest; on a tie, the greatest."""
+    counts = np.bincount(widths)
+    return len(counts) - 1 - int(np.argmax(counts[::-1]))
+
+
+def _is_figure(cell: str | None) -> bool:
+    return bool(cell and _FIGURE.fullmatch(cell))
+
+
+def _filled(row: Row) -> list[int]:
+    return [i for i, cell in enumerate(row) if cell and not cell.isspace()]
+
+
+def find_layout(sample: bytes, dialect: Dialect, options: ReadOptions, name: str) -> Layout:
+    records = Records(dialect.standard(sample), dialect)
+    lines = records.lines(records.starts)
+    kept = np.flatnonzero(~records.blank & (lines >= (options.linea_encabezado or 0)))
+    if re.match(rb'(?i)"?sep=.', sample):
+        kept = kept[kept > 0]
+    if options.linea_encabezado and options.linea_encabezado not in lines[kept[:1]]:
+        raise ErrorOpcion(f"Option 'linea_encabezado': no row starts on line {options.linea_encabezado} of {name}.")
+    if not len(kept):
+        cause = "has a quote that never closes" if records.whole < len(sample) else "is empty: it has no header or rows"
+        raise ErrorEntrada(f"{name} {cause}. Copy or export it again.")
+    check_columns(int(records.widths[kept[:_TOP_ROWS]].max()), name)
+    rows = records.cells(kept[:_TOP_ROWS])
+    top = _title_rows(rows) if options.linea_encabezado is None else 0
+    headed = not _is_data(rows[top], rows[top + 1 :]) if options.linea_encabezado is None else options.linea_encabezado
+    body = kept[top + bool(headed) :]
+    names = [cell or "" for cell in rows[top]] if headed else [""] * _usual(records.widths[body])
+    every = range(len(names))
+    table = parse(records.squared(body, len(names)), dialect, len(names), every) if len(body) else None
+    used = [i for i in every if names[i].strip() or (table and table.column(i).null_count < len(table))] or [0]
+    names = names[used[0] : used[-1] + 1] if headed else [f"columna_{i + 1}" for i in range(used[-1] + 1 - used[0])]
+    following = kept[top] + bool(headed)
+    start = int(records.starts[following]) if following < len(records) else len(sample[: records.whole])
+    decimal = options.decimal or (_decimal_mark(table, dialect) if table else "")
+    skipped = sample.count(dialect.newline, 0, start)
+    line = int(lines[kept[top]]) if headed else 0
+    return Layout(dialect, tuple(names), used[0], line, start, skipped, decimal, options.filas_pie)
+
+
+def _title_rows(rows: Sequence[Row]) -> int:
+    """How many rows come before the header: they fill fewer cells than it does."""
+    filled = [_filled(row) for row in rows]
+    counts = [len(cells) for cells in filled]
+    usual = _usual(np.array([count for count in counts if count > 1] or [1]))
+    width = _usual(np.array([len(row) for row in rows if len(row) > 1] or [1]))
+    for top, row in enumerate(rows):
+        fuller = next((i for i in range(top + 1, len(rows)) if counts[i] > max(1, counts[top])), None)
+        if fuller is None or counts[top] >= usual:
+            return top
+        wordy = not any(map(_is_figure, rows[fuller]))
+        over_figures = wordy and any(any(map(_is_figure, below)) for below in rows[fuller + 1 :])
+        if counts[top] == 1 and (len(row) == 1 or width > 2 or (wordy and filled[top] == [0])):
+            continue
+        is_indexed_header = len(row) == width and filled[top] == list(range(1, width))
+        is_minor = over_figures or (wordy and counts[top] <= counts[fuller] / 2)
+        if is_indexed_header or not is_minor or len(set(rows[fuller]) - {None}) < counts[fuller]:
+            return top
+    return 0
+
+
+def _is_data(first: Row, rows: Sequence[Row]) -> bool:
+    """Whether a first row has figures in just the columns that have them below, and they are not labels."""
+    figures = [i for i, cell in enumerate(first) if _is_figure(cell)]
+    below = [[row[i] for row in rows if i < len(row) and row[i]] for i in range(len(first))]
+    numeric = [i for i, cells in enumerate(below) if first[i] and sum(map(_is_figure, cells)) > 0.8 * len(cells) > 0]
+    if not figures or figures != numeric:
+        return False
+    cells = [str(first[i]).strip() for i in figures]
+    counted = len(cells) > 1 and cells in ([str(i + base) for i in range(len(cells))] for base in (0, 1))
+    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    marks = [{re.sub(r"[\d.,+]|^-", "", cell.strip()) for cell in below[i]} for i in figures]
+    alike = all(re.sub(r"[\d.,+]|^-", "", cell) in seen for cell, seen in zip(cells, marks, strict=True))
+    return alike and not (counted or years)
+
+
+def _decimal_mark(table: pa.Table, dialect: Dialect) -> str:
+    """The mark of nine in ten of the numbers that can be read in one way only; else empty."""
+    cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks]).view(pa.binary())
+
+    def count(pattern: str) -> int:
+        return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)
+
+    points = count(_DECIMAL.replace("M", r"\.").replace("G", ","))
+    commas = count(_DECIMAL.replace("M", ",").replace("G", r"(\.| |\xc2\xa0|\xe2\x80\xaf)"))
+    if not points and not commas and dialect.separator == ";":
+        commas = count(r"^\s*[-+]?\d+,\d+\s*$")
+    return "." if points > 9 * commas else "," if commas > 9 * points else ""
+
+
+def footer_of(records: Records, layout: Layout) -> np.ndarray:
+    """The last records of a file that are not data: remarks, and a row of totals."""
+    kept = np.flatnonzero(~records.blank)
+    if layout.footer_rows is not None:
+        return kept[max(0, len(kept) - layout.footer_rows) :]
+    if len(layout.names) == 1:
+        return kept[:0]
+    last = kept[-2 * _FOOTER_ROWS :] if layout.width < 1000 else kept[-10:]
+    rows = [row[layout.margin :] or row for row in records.cells(last)]
+    labels = [next(iter(cell for cell in row if cell), "") for row in rows]
+    coded = sum(map(_is_figure, labels)) > len(labels) / 2
+    start = len(rows)
+    for i in range(len(rows) - 1, max(0, len(rows) - 1 - _FOOTER_ROWS), -1):
+        short, lone = len(rows[i]) < len(layout.names), _filled(rows[i]) == [0]
+        apart = last[i] - last[i - 1] > 1
+        if _TOTAL.fullmatch(labels[i]) and sum(map(bool, map(_TOTAL.fullmatch, labels))) == 1:
+            start = i
+        elif not (short or lone):
+            break
+        elif not _is_figure(labels[i]) and (apart or _REMARK.match(labels[i]) or (lone and (short or coded))):
+            start = i
+    return last[start:]

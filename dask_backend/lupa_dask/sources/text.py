@@ -1,0 +1,185 @@
+"""A text file as UTF-8, in blocks of whole lines, whatever its compression and encoding."""
+
+from __future__ import annotations
+
+import codecs
+import lzma
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from lupa_dask.sources.files import File
+from lupa_dist.engine.limits import MAX_CELL_BYTES
+from lupa_dist.errors import ErrorEntrada
+
+BLOCK_BYTES = 8 << 20
+PART_BYTES = 64 << 20
+SAMPLE_BYTES = 1 << 18
+
+_PACKINGS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
+    rb"\x28\xb5\x2f\xfd": "zstd",
+    rb"\x04\x22\x4d\x18": "lz4",
+    rb"\xfd7zXZ\x00": "xz",
+    rb"PK\x03\x04": "zip",
+}
+_IMPOSTORS = {
+    rb"PAR1\x15": 'a binary file, Parquet by its first bytes. Pass formato="parquet"',
+    rb"\xd0\xcf\x11\xe0": "a binary file, by its start an old or encrypted workbook. Save it as xlsx or CSV",
+    rb"%PDF-": "a binary file, a PDF by its first bytes. Export the table as CSV",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|\?xml)": "a web page or XML, not a table. Export it again",
+}
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_SPLITTABLE = re.compile(r"utf-8|ascii|cp125\d|cp437|cp850|iso8859-\d+|mac-roman")
+_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_SAMPLE_WINDOWS = 32
+
+
+@dataclass(frozen=True)
+class TextFile:
+    file: File
+    packing: str | None = None
+    encoding: str = "utf-8"
+    newline: bytes = b"\n"
+    """The byte that ends a line. It is CR only in a file that has no LF to do so."""
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        return {"codificacion": self.encoding, "compresion": self.packing}
+
+    def spans(self, part_bytes: int | None) -> list[tuple[int, int | None]]:
+        """Even ranges of stored bytes; one only, if the file cannot be entered in the middle."""
+        size = self.file.size
+        splittable = not self.packing and _SPLITTABLE.fullmatch(self.encoding.removesuffix("-sig"))
+        count = -(-size // (part_bytes or PART_BYTES)) if splittable and part_bytes != 0 else 1
+        edges = [size * i // count for i in range(1, count)]
+        return list(zip([0, *edges], [*edges, None], strict=True))
+
+    def next_line(self, offset: int) -> int:
+        """Where the first line that begins after `offset` does so."""
+        with self.file.open() as stream:
+            stream.seek(offset)
+            while data := stream.read(1 << 16):
+                if self.newline in data:
+                    return offset + int(data.index(self.newline)) + 1
+                offset += len(data)
+        return offset
+
+    def blocks(self, start: int = 0, end: int | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """Each block ends in a line end, the last one too."""
+        held = b""
+        for data in self._decoded(start, end, size):
+            cut = data.rfind(self.newline) + 1
+            if cut:
+                yield held + data[:cut]
+            held = data[cut:] if cut else held + data
+            if len(held) > MAX_CELL_BYTES:
+                raise ErrorEntrada(
+                    f"{self.file.name} has a line of over {MAX_CELL_BYTES >> 20} MiB, which is the limit. "
+                    "Write one record per line."
+                )
+        if held:
+            yield held + self.newline
+
+    def _decoded(self, start: int, end: int | None, size: int) -> Iterator[bytes]:
+        # A byte that does not decode is passed on as it is, for the profile to report.
+        decoder = codecs.getincrementaldecoder(self.encoding)("surrogateescape")
+        for number, data in enumerate(self.raw(start, end, size)):
+            if not self.encoding.startswith("utf-8"):
+                data = decoder.decode(data).encode("utf-8", "surrogateescape")
+            yield data if start or number else data.removeprefix(codecs.BOM_UTF8)
+        yield decoder.decode(b"", final=True).encode("utf-8", "surrogateescape")
+
+    def raw(self, start: int, end: int | None, size: int) -> Iterator[bytes]:
+        with self._unpacked() as stream:
+            if start:
+                stream.seek(start)
+            while data := stream.read(size if end is None else max(0, min(size, end - start))):
+                start += len(data)
+                yield data
+
+    @contextmanager
+    def _unpacked(self) -> Iterator[Any]:
+        with ExitStack() as stack:
+            stream = stack.enter_context(self.file.open())
+            if self.packing == "zip":
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+                stream = archive.open(_only_member(archive, self.file.name))
+            elif self.packing:
+                stream = lzma.open(stream) if self.packing == "xz" else pa.CompressedInputStream(stream, self.packing)  # noqa: SIM115
+            yield stack.enter_context(stream) if self.packing else stream
+
+
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
+    members = [member for member in archive.namelist() if not re.search(r"^__MACOSX/|/$|\.DS_Store$", member)]
+    if "xl/workbook.xml" in members:
+        raise ErrorEntrada(f'{name} is a binary file, an Excel workbook by its content. Pass formato="xlsx".')
+    if len(members) != 1:
+        raise ErrorEntrada(f"{name} is a zip archive of {len(members)} files. Unpack it, and give the folder.")
+    return members[0]
+
+
+def open_text(file: File, encoding: str | None) -> TextFile:
+    """Learn the compression, the encoding and the line end, or refuse a file that is not text."""
+    magic = file.head(64)
+    text = TextFile(file, next((name for pattern, name in _PACKINGS.items() if re.match(pattern, magic)), None))
+    head = next(text.raw(0, None, SAMPLE_BYTES), b"")
+    for pattern, what in _IMPOSTORS.items():
+        if re.match(pattern, head):
+            raise ErrorEntrada(f"{file.name} is {what}.")
+    encoding = encoding or _encoding(_telling_sample(text, head))
+    text = replace(text, encoding=encoding or "utf-8")
+    decoded = next(text._decoded(0, None, SAMPLE_BYTES))
+    if encoding is None or len(_CONTROLS.findall(decoded)) > 2 + len(decoded) // 20:
+        raise ErrorEntrada(
+            f"{file.name} is a binary file, or text in another encoding than UTF-8, UTF-16 or cp1252. "
+            "Export it again as CSV, or give its encoding with codificacion=."
+        )
+    # Line breaks inside the cells of a CR file are often LF, so what ends the first line decides.
+    first = re.search(rb"\r*\n|\r", re.sub(rb'"[^"\r]*"', b"", decoded[: 1 << 16], count=1000) + decoded)
+    return replace(text, newline=b"\r" if first and first[0] == b"\r" else b"\n")
+
+
+def _telling_sample(text: TextFile, head: bytes) -> bytes:
+    """Whole lines that are not all ASCII, if such are found: ASCII says nothing of the encoding."""
+    if b"\0" in head or not head.isascii():
+        return head if len(head) < SAMPLE_BYTES else _whole_lines(head)
+    if len(head) < SAMPLE_BYTES:
+        return head[:1024]
+    span = _SAMPLE_WINDOWS * SAMPLE_BYTES
+    starts = [0] if text.packing or text.file.size <= span else _windows(text.file.size)
+    for start in starts:
+        data = next(text.raw(start, None, span if len(starts) == 1 else SAMPLE_BYTES), b"")
+        data = data[data.find(b"\n") + 1 : data.rfind(b"\n") if len(data) in (span, SAMPLE_BYTES) else None]
+        if found := None if data.isascii() else re.search(rb"[\x80-\xff]", data):
+            return _whole_lines(
+                data[found.start() :][:SAMPLE_BYTES] + b"\n"[: len(data) < found.start() + SAMPLE_BYTES]
+            )
+    return head[:1024]
+
+
+def _windows(size: int) -> list[int]:
+    return [(size - SAMPLE_BYTES + 1) * i // _SAMPLE_WINDOWS for i in range(1, _SAMPLE_WINDOWS + 1)]
+
+
+def _whole_lines(data: bytes) -> bytes:
+    """Cut after an ASCII character, so that none is cut in two."""
+    cut = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b" ")) + 1 or len(data)
+    return data[: cut + (-cut % 4 if data.startswith(codecs.BOM_UTF32_LE) else cut % 2 * (data.count(0) > 100))]
+
+
+def _encoding(sample: bytes) -> str | None:
+    from charset_normalizer import from_bytes
+
+    # Messy text is what a profiler is for, so none is declined for its mess: the first encoding that fits wins.
+    wide = sample.count(0) > len(sample) // 10 or sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    tried = _ENCODINGS[2:] if wide else _ENCODINGS[:2]
+    matches = from_bytes(sample, cp_isolation=tried, threshold=100, preemptive_behaviour=False)
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    return codecs.lookup("utf_8" if "utf_8" in fitting else fitting[0]).name if fitting else None
