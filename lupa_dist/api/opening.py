@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from lupa_dist.engine import Origin, Source, Table
+from lupa_dist.engine.limits import check_schema
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.engine.reading import ReadOptions
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion, require
@@ -29,24 +30,33 @@ def open_table(data: Any, options: Mapping[str, Any]) -> Table:
     """Bind the input to its engine. No row is read. Keys of other option groups are ignored."""
     if isinstance(data, Table):
         return data
-    run = RunOptions.pick(options)
+    table = _opened(data, RunOptions.pick(options), ReadOptions.pick(options))
+    check_schema(table.schema, table.origin.location or "the frame")
+    return table
+
+
+def _opened(data: Any, run: RunOptions, read: ReadOptions) -> Table:
+    from lupa_dask.sources.memory import IN_MEMORY, memory_source
+
     wanted = _engine_named(run.motor)
     if isinstance(data, str | os.PathLike):
-        return _open_path(data, run, ReadOptions.pick(options))
-    if _from_library(data, "pyspark") and hasattr(data, "mapInArrow"):
+        return _open_path(data, run, read)
+    if ignored := sorted(read.model_dump(exclude_none=True, exclude={"opciones_almacenamiento"})):
+        raise ErrorOpcion(f"Option {ignored[0]!r} says how to read a path, but the input is not one. Leave it out.")
+    if isinstance(data, Source):
+        return bind(data, run, engine_for_path(run))
+    if _from_library(data, "pyspark") and (hasattr(type(data), "mapInArrow") or hasattr(type(data), "to_spark")):
         _refuse_move("Spark", wanted == "dask")
         from lupa_spark.table import SparkTable
 
-        return SparkTable.of_frame(data, Origin("spark"))
-    if _from_library(data, "dask", "dask_expr") and hasattr(data, "to_delayed"):
+        return SparkTable.of_frame(data if hasattr(type(data), "mapInArrow") else data.to_spark(), Origin("spark"))
+    if _from_library(data, "dask", "dask_expr") and hasattr(data, "to_delayed") and hasattr(data, "divisions"):
         _refuse_move("Dask", wanted == "spark")
         from lupa_dask.frames import frame_table
         from lupa_dask.scheduler import Scheduler
 
         return frame_table(data, Scheduler.of(run))
-    if isinstance(data, pd.DataFrame | pl.DataFrame | pa.Table):
-        from lupa_dask.sources.memory import memory_source
-
+    if isinstance(data, IN_MEMORY):
         return bind(memory_source(data), run, wanted or "dask")
     raise ErrorEntrada(
         f"Cannot read a {type(data).__name__}. Give a Spark, Dask, pandas or Polars frame, an Arrow table, "
@@ -146,11 +156,13 @@ def spark_session(run: RunOptions, *, delta: bool = False) -> Any:
 
 def as_given(table: Table, data: Any) -> Any:
     """The table as the kind of frame that `data` is. For a path or a name, a lazy frame of the engine."""
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data, pd.DataFrame | pd.Series):
         return table.collect().to_pandas()
-    if isinstance(data, pl.DataFrame):
+    if isinstance(data, pl.DataFrame | pl.Series):
         return pl.from_arrow(table.collect())
-    return table.collect() if isinstance(data, pa.Table) else table.frame()
+    if isinstance(data, pl.LazyFrame):
+        return pl.defer(lambda: pl.DataFrame(table.collect()), schema=pl.DataFrame(table.schema.empty_table()).schema)
+    return table.collect() if isinstance(data, pa.Table | pa.RecordBatch) else table.frame()
 
 
 def _from_library(value: object, *libraries: str) -> bool:

@@ -125,7 +125,7 @@ def united(schemas: Sequence[tuple[str, pa.Schema]]) -> pa.Schema:
                 fields[key] = first, (held := held.with_metadata(field.metadata))
             if held.type == field.type:
                 continue
-            common = _common_type(held.type, field.type)
+            common = common_type(held.type, field.type)
             if common is None:
                 raise ErrorEntrada(
                     f"The schemas clash: column {field.name!r} is {held.type} in {first} but {field.type} in {file}. "
@@ -135,9 +135,10 @@ def united(schemas: Sequence[tuple[str, pa.Schema]]) -> pa.Schema:
     return pa.schema([field for _, field in fields.values()])
 
 
-def _common_type(*kinds: pa.DataType) -> pa.DataType | None:
+def common_type(*kinds: pa.DataType) -> pa.DataType | None:
+    """The type that holds both; None if there is none."""
     if any(pa.types.is_null(kind) for kind in kinds):
-        return next(kind for kind in kinds if not pa.types.is_null(kind))
+        return next((kind for kind in kinds if not pa.types.is_null(kind)), pa.null())
     schemas = [pa.schema([("x", kind.value_type if pa.types.is_dictionary(kind) else kind)]) for kind in kinds]
     try:
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from lupa_dask.sources.matching import plain_type
+from lupa_dask.sources.pandas_types import columns_of, to_arrow
 from lupa_dist.arrays import from_ipc, to_ipc
 from lupa_dist.engine import Origin, Part, Source
+from lupa_dist.engine.limits import check_cells
+from lupa_dist.engine.streams import CHUNK_ROWS
+
+IN_MEMORY = (pd.DataFrame, pd.Series, pl.DataFrame, pl.Series, pl.LazyFrame, pa.Table, pa.RecordBatch)
 
 _PART_ROWS = 1 << 19
 _PART_BYTES = 96 << 20
+_UNNAMED = "valor"
 
 
 class MemoryPart(Part):
@@ -22,27 +31,69 @@ class MemoryPart(Part):
         self.rows = self.table.num_rows
 
     def read(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        yield self.table.select(list(columns))
+        table = self.table.select(list(columns))
+        check_cells(table, "the frame")
+        yield table
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MemoryPart, (to_ipc(self.table),)
 
 
-def memory_source(data: pd.DataFrame | pl.DataFrame | pa.Table) -> Source:
+@dataclass(repr=False)
+class _QueryPart(Part):
+    """A Polars query, which each pass streams again."""
+
+    query: pl.LazyFrame
+
+    def read(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        wanted = self.query.select(pl.nth(column).alias(str(i)) for i, column in enumerate(columns))
+        for frame in wanted.collect_batches(chunk_size=max(1, min(CHUNK_ROWS, (4 << 20) // len(columns)))):
+            yield _from_polars(frame)
+
+
+def memory_source(data: Any) -> Source:
+    """One of the `IN_MEMORY` kinds as a source."""
+    if isinstance(data, pl.LazyFrame):
+        schema = _from_polars(pl.DataFrame(schema=data.collect_schema())).schema
+        return Source(schema, [_QueryPart(data)], Origin("polars"))
+    if isinstance(data, pd.Series):
+        data = data.to_frame(_UNNAMED if data.name is None else data.name)
+    elif isinstance(data, pl.Series):
+        data = data.to_frame(data.name or _UNNAMED)
     if isinstance(data, pd.DataFrame):
         kind, table = "pandas", from_pandas(data)
     elif isinstance(data, pl.DataFrame):
-        kind, table = "polars", data.to_arrow(compat_level=pl.CompatLevel.oldest())
+        kind, table = "polars", _from_polars(data)
     else:
-        kind, table = "arrow", data
+        kind, table = "arrow", _from_arrow(pa.Table.from_batches([data]) if isinstance(data, pa.RecordBatch) else data)
     step = max(1, min(_PART_ROWS, _PART_BYTES * table.num_rows // max(1, table.nbytes)))
     parts = [MemoryPart(table.slice(start, step)) for start in range(0, table.num_rows, step)]
     return Source(table.schema.remove_metadata(), parts, Origin(kind, size=table.nbytes, ordered=True))
 
 
 def from_pandas(frame: pd.DataFrame) -> pa.Table:
-    """The columns, after the levels of the index that have a name of their own."""
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    series = [frame.index.get_level_values(name) for name in levels] + [values for _, values in frame.items()]
-    names = [str(name) for name in (*levels, *frame.columns)]
-    return pa.Table.from_arrays([pa.array(values, from_pandas=True) for values in series], names=names)
+    columns = columns_of(frame)
+    return pa.Table.from_arrays([to_arrow(values) for _, values in columns], names=[name for name, _ in columns])
+
+
+def _from_polars(frame: pl.DataFrame) -> pa.Table:
+    return pa.Table.from_arrays([_from_series(series) for series in frame.get_columns()], names=frame.columns)
+
+
+def _from_series(series: pl.Series) -> pa.Array | pa.ChunkedArray:
+    if series.dtype == pl.Object:
+        return to_arrow(pd.Series(series.to_list(), dtype=object))
+    if str(series.dtype) in ("Int128", "UInt128"):
+        return series.cast(pl.String).to_arrow(compat_level=pl.CompatLevel.oldest()).cast(pa.decimal256(39, 0))
+    return series.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _from_arrow(table: pa.Table) -> pa.Table:
+    """Without run-end encoding and string views, which few of Arrow's own kernels take."""
+    for i, field in enumerate(table.schema):
+        if pa.types.is_run_end_encoded(field.type):
+            table = table.set_column(i, field.with_type(field.type.value_type), pc.run_end_decode(table.column(i)))
+        elif "string_view" in str(field.type) or "binary_view" in str(field.type):
+            plain = plain_type(field.type)
+            table = table.set_column(i, field.with_type(plain), table.column(i).cast(plain))
+    return table
