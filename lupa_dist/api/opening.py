@@ -41,8 +41,8 @@ def _opened(data: Any, run: RunOptions, read: ReadOptions) -> Table:
     wanted = _engine_named(run.motor)
     if isinstance(data, str | os.PathLike):
         return _open_path(data, run, read)
-    if ignored := sorted(read.model_dump(exclude_none=True, exclude={"opciones_almacenamiento"})):
-        raise ErrorOpcion(f"Option {ignored[0]!r} says how to read a path, but the input is not one. Leave it out.")
+    if read.version is not None:
+        raise ErrorOpcion("Option 'version' needs the path or the name of a Delta table, not a frame.")
     if isinstance(data, Source):
         return bind(data, run, engine_for_path(run))
     if _from_library(data, "pyspark") and (hasattr(type(data), "mapInArrow") or hasattr(type(data), "to_spark")):
