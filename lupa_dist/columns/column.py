@@ -62,7 +62,7 @@ class Counts:
         return Counts.of(pa.concat_arrays([self.values, other.values]), np.concatenate([self.counts, other.counts]))
 
 
-def hash_values(values: pa.Array | np.ndarray, field: Field) -> Hashes:
+def hash_values(values: pa.Array | np.ndarray, nanos: bool = False) -> Hashes:
     """Hash values in canonical storage. Equal instants hash alike in micro- and nanoseconds."""
     if isinstance(values, pa.Array):
         if pa.types.is_decimal(values.type):
@@ -71,7 +71,7 @@ def hash_values(values: pa.Array | np.ndarray, field: Field) -> Hashes:
         if pa.types.is_string(values.type) or pa.types.is_binary(values.type):
             return hash_bytes(values)
         values = to_numpy(values)
-    if field.divisor == 10**9 and field.kind is not Kind.DECIMAL:
+    if nanos:
         micros, rest = np.divmod(values, 1000)
         values = micros.view(np.uint64) ^ np.where(rest == 0, np.uint64(0), mix(rest))
     return hash_words(values)
@@ -166,6 +166,11 @@ class Column:
         return self.applicable & ~(self.absent | self.unreadable)
 
     @property
+    def in_numpy(self) -> bool:
+        """Whether it has `numbers`: all but text, binary and wide decimals do."""
+        return self._encoded is None
+
+    @property
     def numbers(self) -> np.ndarray:
         """The `int64` or `float64` storage of each cell, meaningful where present; sizes for lists and maps."""
         assert isinstance(self._storage, np.ndarray)
@@ -227,12 +232,12 @@ class Column:
     @lazy
     def _encoded_hashes(self) -> Hashes:
         assert self._encoded is not None
-        return hash_values(self._encoded[0], self.field)
+        return hash_values(self._encoded[0], self.field.nanos)
 
     @lazy
     def distinct_hashes(self) -> Hashes:
         if self._encoded is None:
-            return hash_values(self.distinct.values, self.field)
+            return hash_values(self.distinct.values, self.field.nanos)
         first, second = self._encoded_hashes
         return first[self._tally > 0], second[self._tally > 0]
 
@@ -242,7 +247,9 @@ class Column:
             first, second = (np.append(*pair) for pair in zip(self._encoded_hashes, NULL_HASH, strict=True))
             indices = self._encoded[1].astype(np.intp)
             return first[indices], second[indices]
-        first, second = self._nested_hashes() if self.field.kind in NESTED else hash_values(self.numbers, self.field)
+        first, second = (
+            self._nested_hashes() if self.field.kind in NESTED else hash_values(self.numbers, self.field.nanos)
+        )
         if self.null.any():
             first[self.null], second[self.null] = NULL_HASH
         return first, second

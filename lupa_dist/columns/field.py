@@ -128,6 +128,10 @@ class Field:
             return 10**9 if stored.unit == "ns" else 10**6
         return 1
 
+    @property
+    def nanos(self) -> bool:
+        return self.divisor == 10**9 and self.kind is not Kind.DECIMAL
+
     def plain(self) -> Field:
         """The same column over all rows, whatever was declared of it."""
         return replace(self, applies=None, optional=False)

@@ -2,7 +2,7 @@
 
 from lupa_dist.planner.chunk import Chunk
 from lupa_dist.planner.passes import Planner, Scope
-from lupa_dist.planner.steps import Steps, TaskFailed, ask, done, together
+from lupa_dist.planner.steps import Steps, TaskFailed, all_of, ask, both, done, together
 from lupa_dist.planner.tasks import Exchange, Scan, Task
 
 __all__ = [
@@ -14,7 +14,9 @@ __all__ = [
     "Steps",
     "Task",
     "TaskFailed",
+    "all_of",
     "ask",
+    "both",
     "done",
     "together",
 ]

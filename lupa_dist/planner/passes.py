@@ -175,18 +175,25 @@ class Planner:
             except StopIteration as stop:
                 result: T = stop.value
                 return result
-            answer = self._run_pass(tasks)
+            answer = self.run_pass(tasks)
 
     def measure(self, *tasks: Task[Any]) -> list[Any]:
         """The states of the tasks, from one pass."""
         return self.run(ask(*tasks))
 
     @property
+    def source_rows(self) -> int | None:
+        """The rows of the table before any narrowing, where its metadata tells."""
+        counts = [part.rows for part in self.table.origin.parts]
+        return sum(filter(None, counts)) if counts and None not in counts else self.table.origin.rows
+
+    @property
     def positions(self) -> Positions:
         """Known once a pass has run."""
         return Positions.of(self.table.origin, self.log.rows_by_part)
 
-    def _run_pass(self, tasks: Sequence[Task[Any]]) -> list[Any]:
+    def run_pass(self, tasks: Sequence[Task[Any]]) -> list[Any]:
+        """The state of each task, or a `Failure` where it raised."""
         job = Pass.of(tasks, self.scope)
         self.passes += 1
         states = self.table.fold(job, self.progress(self.passes) if self.progress else None)

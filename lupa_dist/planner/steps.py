@@ -11,14 +11,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Hashable, Iterable
+from typing import Any, TypeVar, cast
 
 from lupa_dist.engine.job import Failure
 from lupa_dist.errors import ErrorEjecucion
+from lupa_dist.lazy import lazy
 from lupa_dist.planner.tasks import Task
 
 T = TypeVar("T")
+U = TypeVar("U")
 Steps = Generator[list[Task[Any]], list[Any], T]
 
 
@@ -70,3 +72,38 @@ def together(many: Iterable[Steps[T]]) -> Steps[list[T | Failure]]:
             return [results[number] for number in running]
         states = iter((yield [task for tasks in asked.values() for task in tasks]))
         answers = {number: [next(states) for _ in tasks] for number, tasks in asked.items()}
+
+
+def all_of(many: Iterable[Steps[T]]) -> Steps[list[T]]:
+    """Like `together`, but it raises `TaskFailed` if any of them failed."""
+    results = yield from together(many)
+    for result in results:
+        if isinstance(result, Failure):
+            raise TaskFailed(result)
+    return cast(list[T], results)
+
+
+def both(first: Steps[T], second: Steps[U]) -> Steps[tuple[T, U]]:
+    pair: list[Steps[Any]] = [first, second]
+    one, other = yield from all_of(pair)
+    return one, other
+
+
+class Remembering:
+    @lazy
+    def _memo(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
+        """The result of some steps, with no new pass if they have run under this key."""
+        if key not in self._memo:
+            self._memo[key] = yield from steps
+        result: T = self._memo[key]
+        return result
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Like `once`, for work that needs no pass."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        result: T = self._memo[key]
+        return result

@@ -1,0 +1,71 @@
+"""Columns that are copies of each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from lupa_dist.columns import Field
+from lupa_dist.planner import Chunk, Scan, Steps, ask
+from lupa_dist.profile.diagnostics import table_diagnostic
+from lupa_dist.profile.facts import TableFacts
+from lupa_dist.profile.personal import same_in_sample
+from lupa_dist.results.draft import Finding, NotRun, Outcome
+
+_ALL_PAIRS_UP_TO = 20
+
+
+@dataclass(frozen=True)
+class Classes:
+    """For each column, the place of the first column that has equalled it in every row."""
+
+    firsts: tuple[int, ...]
+
+    @classmethod
+    def of(cls, signatures: list[object]) -> Classes:
+        seen: dict[object, int] = {}
+        return cls(tuple(seen.setdefault(signature, place) for place, signature in enumerate(signatures)))
+
+    def merge(self, other: Classes) -> Classes:
+        return Classes.of(list(zip(self.firsts, other.firsts, strict=True)))
+
+
+@dataclass(frozen=True)
+class CompareColumns(Scan[Classes]):
+    fields: tuple[Field, ...]
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(index for field in self.fields for index in field.columns)
+
+    def of(self, chunk: Chunk) -> Classes:
+        return Classes.of([chunk.column(field).hashes()[0].tobytes() for field in self.fields])
+
+
+@table_diagnostic("columnas_duplicadas")
+def duplicate_columns(facts: TableFacts) -> Steps[list[Outcome]]:
+    """Two columns have the same type, values and nulls."""
+    if not facts.rows:
+        return [NotRun.because("cobertura.sin_filas", "columnas_duplicadas", status="no_aplica")]
+    tasks = [CompareColumns(tuple(column.field for column in group)) for group in same_in_sample(facts.columns)]
+    states = [task.of(facts.sample_chunk) for task in tasks] if facts.sample.complete else (yield from ask(*tasks))
+    outcomes: list[Outcome] = []
+    for task, classes in zip(tasks, states, strict=True):
+        for first in sorted(set(classes.firsts)):
+            equal = [field for field, own in zip(task.fields, classes.firsts, strict=True) if own == first]
+            # Many equal columns are each paired with the first alone, or the pairs would run to thousands.
+            pairs = combinations(equal, 2) if len(equal) <= _ALL_PAIRS_UP_TO else ((equal[0], f) for f in equal[1:])
+            outcomes += [
+                Finding(
+                    "columnas_duplicadas",
+                    "sospechoso",
+                    pair,
+                    2,
+                    2,
+                    "columna",
+                    {"otra": pair[1].name, "filas": facts.rows},
+                    filed_under_first=True,
+                )
+                for pair in pairs
+            ]
+    return outcomes

@@ -1,0 +1,139 @@
+"""The diagnostic interface. A diagnostic is a function in `lupa_dist.findings`, with its messages.
+
+It returns a list of outcomes. If it needs to read the table again it is a generator of `Steps` that
+returns that list; all diagnostics share those passes.
+"""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import pkgutil
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from lupa_dist.columns import Field
+from lupa_dist.engine.job import Failure
+from lupa_dist.errors import AvisoLupa, ErrorOpcion, did_you_mean
+from lupa_dist.planner import Steps, Task, together
+from lupa_dist.profile.column_facts import ColumnFacts
+from lupa_dist.profile.facts import TableFacts
+from lupa_dist.profile.layout import Layout
+from lupa_dist.results.draft import Finding, NotRun, Outcome
+
+Run = TypeVar("Run", bound=Callable[[Any], Sequence[Outcome] | Steps[Sequence[Outcome]]])
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    types: tuple[str, ...]
+    """The finding types that it can give."""
+    run: Callable[[Any], Any]
+    applies: Callable[[ColumnFacts], bool] | None
+    """Picks the columns that it runs on; None if it runs once, on the table."""
+    first_pass: Callable[[Layout], Iterable[Task[Any]]] | None = None
+    """Tasks to add to the first pass, whose states `TableFacts.state` then gives."""
+
+
+_REGISTERED: list[Diagnostic] = []
+
+
+def column_diagnostic(*types: str, applies: Callable[[ColumnFacts], bool] = lambda _: True) -> Callable[[Run], Run]:
+    """Register a function of `ColumnFacts`."""
+    return lambda run: _register(run, Diagnostic(types, run, applies))
+
+
+def table_diagnostic(
+    *types: str, first_pass: Callable[[Layout], Iterable[Task[Any]]] | None = None
+) -> Callable[[Run], Run]:
+    """Register a function of `TableFacts`."""
+    return lambda run: _register(run, Diagnostic(types, run, None, first_pass))
+
+
+def _register(run: Run, diagnostic: Diagnostic) -> Run:
+    _REGISTERED.append(diagnostic)
+    return run
+
+
+@cache
+def all_diagnostics() -> tuple[Diagnostic, ...]:
+    package = importlib.import_module("lupa_dist.findings")
+    for module in pkgutil.walk_packages(package.__path__, "lupa_dist.findings."):
+        importlib.import_module(module.name)
+    return tuple(sorted(_REGISTERED, key=lambda diagnostic: diagnostic.types))
+
+
+def chosen(wanted: bool | Sequence[str]) -> tuple[Diagnostic, ...]:
+    if isinstance(wanted, bool):
+        return all_diagnostics() if wanted else ()
+    known = [name for diagnostic in all_diagnostics() for name in diagnostic.types]
+    for name in wanted:
+        if name not in known:
+            raise ErrorOpcion(f"diagnosticos: no finding type is called {name!r}. {did_you_mean(name, known)}")
+    return tuple(diagnostic for diagnostic in all_diagnostics() if set(diagnostic.types) & set(wanted))
+
+
+def diagnose(facts: TableFacts) -> Steps[list[Outcome]]:
+    """Run the chosen diagnostics and trace their findings. One that raises becomes a coverage row."""
+    jobs = list(_jobs(facts))
+    results = yield from together(_run(diagnostic, subject, fields, facts) for diagnostic, subject, fields in jobs)
+    outcomes: list[Outcome] = []
+    for (diagnostic, _, fields), result in zip(jobs, results, strict=True):
+        outcomes += [crashed(diagnostic.types[0], result, *fields)] if isinstance(result, Failure) else result
+    return outcomes
+
+
+def crashed(name: str, failure: Failure, *fields: Field) -> NotRun:
+    return NotRun.because("cobertura.fallo", name, *fields, status="fallo", error=failure.error)
+
+
+def _jobs(facts: TableFacts) -> Iterator[tuple[Diagnostic, Any, tuple[Field, ...]]]:
+    diagnostics = chosen(facts.options.diagnosticos)
+    for column in facts.columns:
+        yield from ((each, column, (column.field,)) for each in diagnostics if each.applies)
+    yield from ((each, facts, ()) for each in diagnostics if not each.applies)
+
+
+def _run(diagnostic: Diagnostic, subject: Any, fields: tuple[Field, ...], facts: TableFacts) -> Steps[list[Outcome]]:
+    if diagnostic.applies and not diagnostic.applies(subject):
+        return []
+    outcomes = diagnostic.run(subject)
+    if inspect.isgenerator(outcomes):
+        outcomes = yield from _within_limit(outcomes, facts)
+        if outcomes is None:
+            return [NotRun.because("cobertura.sin_pasadas", diagnostic.types[0], *fields)]
+    wanted = facts.options.diagnosticos
+    kept = [each for each in outcomes if wanted is True or not isinstance(each, Finding) or each.type in (wanted or ())]
+    findings = [each for each in kept if isinstance(each, Finding) and each.rows is not None and not each.trace]
+    traced = yield from together(_trace(finding, facts) for finding in findings)
+    return kept + [crashed("trazabilidad", result, *fields) for result in traced if isinstance(result, Failure)]
+
+
+def _within_limit(steps: Steps[Any], facts: TableFacts) -> Steps[Any]:
+    """The result of the steps, or None if they want a pass when none is left."""
+    answer: Any = None
+    while True:
+        try:
+            tasks = steps.send(answer)
+        except StopIteration as stop:
+            return stop.value
+        if facts.passes_left < 1:
+            return None
+        answer = yield tasks
+
+
+def _trace(finding: Finding, facts: TableFacts) -> Steps[None]:
+    if not facts.is_traced(finding.rows) and (not facts.can_locate or facts.passes_left < 1):
+        return
+    finding.trace = yield from facts.trace(finding.rows)
+    counts_rows = finding.unit in ("fila", "geometria") and finding.trace_scope == "completo"
+    if counts_rows and finding.affected not in (None, finding.trace.total):
+        warnings.warn(
+            f"lupa_trazabilidad_incoherente: {finding.type} counts {finding.affected} rows and its trace "
+            f"{finding.trace.total}. Did the input change while it was read?",
+            AvisoLupa,
+            stacklevel=2,
+        )

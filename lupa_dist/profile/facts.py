@@ -1,0 +1,90 @@
+"""What is known of a table after the first pass, and the steps that learn more. Diagnostics start from here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from lupa_dist.columns import Field
+from lupa_dist.engine import Table
+from lupa_dist.engine.job import Failure
+from lupa_dist.lazy import lazy
+from lupa_dist.planner import Chunk, Planner, Steps, Task, TaskFailed, ask
+from lupa_dist.planner.steps import Remembering, failure_of
+from lupa_dist.profile.column_facts import ColumnFacts
+from lupa_dist.profile.layout import Layout
+from lupa_dist.profile.selectors import Selector
+from lupa_dist.profile.survey import SampleRows, column_tasks
+from lupa_dist.profile.tracing import TraceRows
+from lupa_dist.results.draft import Trace
+from lupa_dist.states.sample import RowSample
+
+MAX_PASSES = 3
+
+
+class TableFacts(Remembering):
+    """`states` are those of the first pass, by task. `max_passes` counts that pass too."""
+
+    def __init__(
+        self, layout: Layout, planner: Planner, states: Mapping[Task[Any], Any], rows: int, max_passes: float
+    ) -> None:
+        self.layout = layout
+        self.options = layout.options
+        self.planner = planner
+        self.states = states
+        self.rows = rows
+        self.max_passes = max_passes
+        self.columns: list[ColumnFacts] = []
+        """Those that could be read."""
+        self.failed: dict[Field, Failure] = {}
+        for task in column_tasks(layout):
+            try:
+                self.columns.append(ColumnFacts(self, task.field, self.state(task)))
+            except Exception as error:
+                self.failed[task.field] = failure_of(error)
+
+    @property
+    def table(self) -> Table:
+        return self.planner.table
+
+    @property
+    def exact(self) -> bool:
+        return self.options.exactitud == "exacta"
+
+    @property
+    def passes_left(self) -> float:
+        return math.inf if self.exact else self.max_passes - self.planner.passes
+
+    def state(self, task: Task[Any]) -> Any:
+        """The state of a task of the first pass. Raises `TaskFailed` if it failed."""
+        state = self.states[task]
+        if isinstance(state, Failure):
+            raise TaskFailed(state)
+        return state
+
+    @lazy
+    def sample(self) -> RowSample:
+        sample: RowSample = self.state(SampleRows.for_layout(self.layout))
+        return sample
+
+    @lazy
+    def sample_chunk(self) -> Chunk:
+        """The sampled rows, on which any task or selector can run. `sample.copies` weighs them."""
+        return Chunk(self.sample.rows, SampleRows.for_layout(self.layout).kept)
+
+    @property
+    def can_locate(self) -> bool:
+        return bool(self.layout.key) or self.table.origin.ordered
+
+    def trace(self, selector: Selector) -> Steps[Trace]:
+        """Count the selected rows over the whole table, and name the first. It takes one pass."""
+        return self.once(selector, self._trace(selector))
+
+    def is_traced(self, selector: Selector) -> bool:
+        return selector in self._memo
+
+    def _trace(self, selector: Selector) -> Steps[Trace]:
+        task = TraceRows(selector, self.layout.key, self.table.origin.ordered, self.options.max_filas_hallazgo)
+        (state,) = yield from ask(task)
+        return task.result(state, self.planner.positions)

@@ -1,0 +1,221 @@
+"""Exact distinct counts, and the groups that repeat, through the exchange. Hashes move, not rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lupa_dist.arrays import run_starts, to_numpy
+from lupa_dist.columns import Counts, Field
+from lupa_dist.columns.hashing import Hashes, hash_bytes
+from lupa_dist.planner import Chunk, Exchange
+from lupa_dist.profile.selectors import CellSelector, Selector
+from lupa_dist.text.encoding import composed
+
+GROUPS_KEPT = 100_000
+COMMONEST_KEPT = 20
+
+Fold = Literal["minusculas", "nfc"]
+
+
+@dataclass(frozen=True, repr=False)
+class Groups:
+    """What came of grouping by hash. A group *repeats* if it has several members."""
+
+    distinct: int
+    repeating: int
+    members: int
+    """Of the repeating groups: rows, or for `Variants` distinct values."""
+    rows: int
+    """In the repeating groups."""
+    largest: int
+    """The rows of the largest group."""
+    hashes: np.ndarray
+    """Both lanes of the repeating groups with the smallest hashes, one group a row."""
+    commonest: Counts | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Whether `hashes` names every repeating group."""
+        return len(self.hashes) == self.repeating
+
+    def merge(self, other: Groups) -> Groups:
+        hashes = np.concatenate([self.hashes, other.hashes])
+        commonest = None
+        if self.commonest is not None and other.commonest is not None:
+            commonest = self.commonest.merge(other.commonest).commonest(COMMONEST_KEPT)
+        return Groups(
+            self.distinct + other.distinct,
+            self.repeating + other.repeating,
+            self.members + other.members,
+            self.rows + other.rows,
+            max(self.largest, other.largest),
+            hashes[np.argsort(hashes[:, 0])[:GROUPS_KEPT]],
+            commonest,
+        )
+
+
+def _colliding(first: np.ndarray) -> np.ndarray:
+    """The indices of the hashes that occur more than once. A plain sort shows cheaply that there are none."""
+    ordered = np.sort(first)
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(twice):
+        return np.zeros(0, dtype=np.intp)
+    return np.flatnonzero(to_numpy(pc.is_in(pa.array(first), pa.array(twice))))
+
+
+def _collapse(lanes: list[np.ndarray], counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The index of one row of each set that is equal in all lanes, and the sum of that set's counts."""
+    colliding = _colliding(lanes[0])
+    kept = np.ones(len(counts), dtype=bool)
+    if len(colliding):
+        order = colliding[np.lexsort([lane[colliding] for lane in reversed(lanes)])]
+        starts = run_starts(*(lane[order] for lane in lanes))
+        counts = counts.copy()
+        counts[order[starts]] = np.add.reduceat(counts[order], starts)
+        kept[order] = False
+        kept[order[starts]] = True
+    return np.flatnonzero(kept), counts[kept]
+
+
+def _smallest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    order = np.argsort(first)[:GROUPS_KEPT]
+    return np.column_stack([first[order], second[order]])
+
+
+def _repeats(rows: pa.Table) -> Groups:
+    first, second, counts = (to_numpy(rows.column(i)) for i in range(3))
+    kept, counts = _collapse([first, second], counts)
+    repeating = kept[counts > 1]
+    in_groups = int(counts[counts > 1].sum())
+    commonest = None
+    if rows.num_columns > 3:
+        commonest = Counts(rows.column(3).combine_chunks().take(kept), counts).commonest(COMMONEST_KEPT)
+    hashes = _smallest(first[repeating], second[repeating])
+    return Groups(len(kept), len(repeating), in_groups, in_groups, int(counts.max(initial=0)), hashes, commonest)
+
+
+def in_groups(hashes: Hashes, groups: bytes) -> np.ndarray:
+    """Which hashes are among `Groups.hashes`, given as bytes so that a selector can be compared."""
+    wanted = np.frombuffer(groups, dtype=np.uint64).reshape(-1, 2)
+    first, second = (to_numpy(pc.is_in(pa.array(hashes[i]), pa.array(wanted[:, i].copy()))) for i in range(2))
+    return first & second
+
+
+@dataclass(frozen=True)
+class RepeatedRows(Exchange[Groups]):
+    """Rows equal in some fields. Null equals null, unless rows with a missing cell are left out."""
+
+    fields: tuple[Field, ...]
+    complete_only: bool = False
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(field.index for field in self.fields)
+
+    def emit(self, chunk: Chunk) -> pa.Table:
+        first, second = chunk.row_hashes(self.fields)
+        if self.complete_only:
+            complete = ~np.logical_or.reduce([chunk.column(field).absent for field in self.fields])
+            first, second = first[complete], second[complete]
+        kept, counts = _collapse([first, second], np.ones(len(first), dtype=np.int64))
+        if len(kept) < len(first):
+            first, second = first[kept], second[kept]
+        return pa.table({"first": first, "second": second, "count": counts})
+
+    def reduce(self, rows: pa.Table) -> Groups:
+        return _repeats(rows)
+
+
+@dataclass(frozen=True, repr=False)
+class InRepeatedRows(Selector):
+    fields: tuple[Field, ...]
+    groups: bytes
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(field.index for field in self.fields)
+
+    def mask(self, chunk: Chunk) -> np.ndarray:
+        return in_groups(chunk.row_hashes(self.fields), self.groups)
+
+
+@dataclass(frozen=True)
+class RepeatedValues(Exchange[Groups]):
+    """The present values of one field. With `carry`, the values move too, which gives the commonest."""
+
+    field: Field
+    carry: bool = False
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.field.columns
+
+    def emit(self, chunk: Chunk) -> pa.Table:
+        column = chunk.column(self.field)
+        first, second = column.distinct_hashes
+        values = {"value": column.distinct.values} if self.carry else {}
+        return pa.table({"first": first, "second": second, "count": column.distinct.counts, **values})
+
+    def reduce(self, rows: pa.Table) -> Groups:
+        return _repeats(rows)
+
+
+def folded(values: pa.Array, fold: Fold) -> pa.Array:
+    return pc.utf8_lower(values) if fold == "minusculas" else composed(values)
+
+
+@dataclass(frozen=True)
+class Variants(Exchange[Groups]):
+    """Distinct text values that become equal once folded."""
+
+    field: Field
+    fold: Fold
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.field.columns
+
+    def emit(self, chunk: Chunk) -> pa.Table:
+        return self.keyed(chunk.column(self.field).distinct)
+
+    def keyed(self, table: Counts) -> pa.Table:
+        forms = folded(table.values, self.fold)
+        first, second = hash_bytes(forms)
+        # A value equal to its form needs no hash of its own, and nearly all are.
+        changed = np.flatnonzero(to_numpy(pc.not_equal(forms, table.values)))
+        variant = np.zeros(len(table), dtype=np.uint64)
+        variant[changed] = hash_bytes(table.values.take(changed))[0]
+        return pa.table({"first": first, "second": second, "variant": variant, "count": table.counts})
+
+    def reduce(self, rows: pa.Table) -> Groups:
+        first, second, variant, counts = (to_numpy(column) for column in rows.columns)
+        # Only a form that some changed value has can be shared.
+        near = np.flatnonzero(to_numpy(pc.is_in(pa.array(first), pa.array(first[variant != 0]))))
+        kept, counts = _collapse([first[near], second[near], variant[near]], counts[near])
+        first, second = first[near][kept], second[near][kept]
+        forms, values = _collapse([first, second], np.ones(len(first), dtype=np.int64))
+        _, totals = _collapse([first, second], counts)
+        shared = values > 1
+        hashes = _smallest(first[forms[shared]], second[forms[shared]])
+        n = len(forms[shared])
+        return Groups(
+            n, n, int(values[shared].sum()), int(totals[shared].sum()), int(totals[shared].max(initial=0)), hashes
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class InVariants(CellSelector):
+    fold: Fold
+    groups: bytes
+
+    def of_values(self, values: pa.Array) -> np.ndarray:
+        return in_groups(hash_bytes(folded(values, self.fold)), self.groups)
+
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        column = chunk.column(self.field)
+        return column.spread(self.of_values(column.distinct.values))

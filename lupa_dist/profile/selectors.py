@@ -1,0 +1,100 @@
+"""Selectors pick the rows that a finding is about. Each is a frozen dataclass that travels to the workers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from lupa_dist.columns import Field
+from lupa_dist.planner import Chunk
+from lupa_dist.profile.inference import Reading
+from lupa_dist.profile.survey import text_of
+from lupa_dist.text.checks import flagged
+
+
+class Selector(ABC):
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def mask(self, chunk: Chunk) -> np.ndarray:
+        """One boolean per row."""
+
+
+@dataclass(frozen=True, repr=False)
+class CellSelector(Selector):
+    """Rows with a flagged cell in one field."""
+
+    field: Field
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.field.columns
+
+    @abstractmethod
+    def cells(self, chunk: Chunk) -> np.ndarray: ...
+
+    def mask(self, chunk: Chunk) -> np.ndarray:
+        return chunk.column(self.field).by_row(self.cells(chunk))
+
+
+@dataclass(frozen=True, repr=False)
+class Missing(CellSelector):
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        return chunk.column(self.field).missing
+
+
+@dataclass(frozen=True, repr=False)
+class Present(CellSelector):
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        return chunk.column(self.field).present
+
+
+@dataclass(frozen=True, repr=False)
+class Flagged(CellSelector):
+    """Text that one of `text.checks` flags."""
+
+    check: str
+
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        return chunk.column(self.field).spread(flagged(self.check, text_of(chunk, self.field)))
+
+
+@dataclass(frozen=True, repr=False)
+class Outside(CellSelector):
+    """Quantities strictly beyond two bounds."""
+
+    reading: Reading
+    low: float
+    high: float
+
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        floats = self.reading.cells(chunk)
+        return (floats < self.low) | (floats > self.high)
+
+
+@dataclass(frozen=True, repr=False)
+class Among(CellSelector):
+    """Quantities equal to one of some numbers."""
+
+    reading: Reading
+    numbers: tuple[float, ...]
+
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        return np.isin(self.reading.all_cells(chunk), self.numbers)
+
+
+@dataclass(frozen=True, repr=False)
+class AnyOf(Selector):
+    selectors: tuple[Selector, ...]
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(index for selector in self.selectors for index in selector.columns)
+
+    def mask(self, chunk: Chunk) -> np.ndarray:
+        masks = (selector.mask(chunk) for selector in self.selectors)
+        return np.logical_or.reduce([np.zeros(len(chunk), dtype=bool), *masks])

@@ -1,0 +1,1 @@
+"""The figures of a column, one module per group."""

@@ -1,0 +1,89 @@
+"""The small tables of a column: patterns, date formats, frequent values and histogram."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lupa_dist.arrays import to_numpy
+from lupa_dist.columns import Counts
+from lupa_dist.columns.display import value_text
+from lupa_dist.profile.column_facts import ColumnFacts, Commonest
+from lupa_dist.text.patterns import shapes
+
+Rows = list[dict[str, Any]]
+
+_EXAMPLES = 3
+_LONGEST = 240
+_BINS = 20
+
+
+def _status(column: ColumnFacts) -> str:
+    return "calculado" if column.all_known else "observado_muestra"
+
+
+def known_shapes(column: ColumnFacts) -> pa.Array:
+    """The pattern of each of `column.known`."""
+    options = column.options
+    return column.remember(
+        "shapes", lambda: shapes(column.text, case_sensitive=options.distinguir_mayusculas, expand=options.expandir)
+    )
+
+
+def pattern_rows(column: ColumnFacts) -> Rows:
+    known, patterns = column.known, known_shapes(column)
+    commonest = Counts.of(patterns, known.counts).commonest(column.options.max_patrones)
+    places = to_numpy(pa.compute.index_in(patterns, commonest.values).fill_null(-1))
+    return [
+        {
+            "patron": pattern[:_LONGEST],
+            "n": count,
+            "proporcion": count / known.total,
+            "ejemplos": [v[:_LONGEST] for v in known.values.take(np.flatnonzero(places == i)[:_EXAMPLES]).to_pylist()],
+            "estado": _status(column),
+        }
+        for i, (pattern, count) in enumerate(zip(commonest.values.to_pylist(), commonest.counts.tolist(), strict=True))
+    ]
+
+
+def date_format_rows(column: ColumnFacts) -> Rows:
+    dates = column.inference.dates
+    return [
+        vars(each) | {"proporcion": each.n / column.inference.analysed} for each in (dates.formats if dates else ())
+    ]
+
+
+def frequency_rows(column: ColumnFacts, commonest: Commonest) -> Rows:
+    if commonest is None:
+        return []
+    values, _ = commonest
+    return [
+        {
+            "rango": rank,
+            "valor": value_text(value, column.field)[:_LONGEST],
+            "frecuencia": count,
+            "proporcion": count / column.present,
+            "estado": "calculado" if column.all_known or column.table.exact else "estimado",
+        }
+        for rank, (value, count) in enumerate(zip(values.values.to_pylist(), values.counts.tolist(), strict=True), 1)
+    ]
+
+
+def histogram_rows(column: ColumnFacts) -> Rows:
+    """Equal bins between the extremes. Dates are in seconds since 1970."""
+    if not column.numbers or not column.numbers.n or not len(column.known_quantities[0]):
+        return []
+    floats, counts = column.known_quantities
+    low, high = (extreme / column.numbers.divisor for extreme in column.numbers.extremes)
+    bins = 1 if low == high else _BINS
+    if column.inference.type == "entero" and high - low < 2 * _BINS:
+        bins, high = int(high - low) + 1, high + 1
+    steps = np.linspace(0, 1, bins + 1)
+    edges = np.maximum.accumulate(low * (1 - steps) + high * steps)
+    shares = np.bincount(np.searchsorted(edges[1:-1], floats, "right"), counts, bins) / counts.sum()
+    return [
+        {"desde": start, "hasta": end, "proporcion": part, "estado": _status(column)}
+        for start, end, part in zip(edges.tolist(), edges[1:].tolist(), shares.tolist(), strict=False)
+    ]

@@ -1,0 +1,183 @@
+"""The first pass: the state of each column, and the row sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from lupa_dist.arrays import conform, whole
+from lupa_dist.columns import Column, Counts, Field, Kind
+from lupa_dist.columns.field import NUMERIC, value_type
+from lupa_dist.columns.nested import logical_bytes
+from lupa_dist.planner import Chunk, Scan
+from lupa_dist.profile.layout import Layout
+from lupa_dist.profile.options import DEFAULT_SENTINELS
+from lupa_dist.profile.summary import Rules, Summary, summarise
+from lupa_dist.states.sample import NO_CEILING, RowSample
+from lupa_dist.states.tally import Tally
+from lupa_dist.text.values import TextValues
+
+_TABLES_BYTES = 256 << 20
+_TABLE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, repr=False)
+class ColumnState:
+    """The exact table of values while it fits the rules, and from then on only their summary.
+
+    A table that overflows is dropped whole, since what a truncated one keeps depends on row order.
+    """
+
+    rules: Rules
+    cells: Tally
+    table: Counts | None
+    summary: Summary | None = None
+
+    def merge(self, other: ColumnState) -> ColumnState:
+        cells = self.cells.merge(other.cells)
+        if self.table is None or other.table is None:
+            return ColumnState(self.rules, cells, None, self.sketched().merge(other.sketched()))
+        merged = ColumnState(self.rules, cells, self.table.merge(other.table))
+        assert merged.table is not None
+        return merged if self.rules.fits(merged.table) else replace(merged, table=None, summary=merged.sketched())
+
+    def sketched(self) -> Summary:
+        if self.table is not None:
+            return summarise(self.table, self.rules, sketch=True)
+        assert self.summary is not None
+        return self.summary
+
+
+def text_of(chunk: Chunk, field: Field) -> TextValues:
+    """The distinct values of a text column, shared by the tasks of a pass."""
+    return chunk.shared(("text", field), lambda: TextValues(chunk.column(field).distinct.values))
+
+
+@dataclass(frozen=True)
+class SurveyColumn(Scan[ColumnState]):
+    field: Field
+    rules: Rules
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.field.columns
+
+    def of(self, chunk: Chunk) -> ColumnState:
+        return self._of(chunk, overflowed=False)
+
+    def update(self, state: ColumnState, chunk: Chunk) -> ColumnState:
+        return state.merge(self._of(chunk, overflowed=state.table is None))
+
+    def _of(self, chunk: Chunk, *, overflowed: bool) -> ColumnState:
+        column = chunk.column(self.field)
+        if not overflowed and self.rules.fits(column.distinct):
+            return ColumnState(self.rules, _cells(column), column.distinct)
+        text = text_of(chunk, self.field) if self.field.kind is Kind.TEXT else None
+        summary = summarise(column.distinct, self.rules, sketch=True, hashes=column.distinct_hashes[0], text=text)
+        return ColumnState(self.rules, _cells(column), None, summary)
+
+
+def _cells(column: Column) -> Tally:
+    masks = {"aplicables": column.applicable, "faltantes": column.missing, "presentes": column.present}
+    if column.field.kind is Kind.FLOAT:
+        masks["nan"] = column.missing & ~column.null
+    sums = {"n": len(column)} | {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
+    if column.verdicts is not None:
+        sums["indeterminados"] = column.verdicts.null_count
+        sums["fuera"] = int(np.count_nonzero(outside_universe(column)))
+    return Tally(sums)
+
+
+def outside_universe(column: Column) -> np.ndarray:
+    """Cells with a value where the applicability predicate is false, not merely unknown."""
+    assert column.verdicts is not None
+    return ~column.verdicts.fill_null(True).to_numpy(zero_copy_only=False) & ~column.absent
+
+
+def column_tasks(layout: Layout) -> list[SurveyColumn]:
+    options = layout.options
+    budget = min(_TABLE_BYTES, _TABLES_BYTES // max(1, len(layout.fields)))
+    budget = budget * max(1, options.max_valores_exactos // 100_000)
+    return [
+        SurveyColumn(
+            field,
+            Rules(
+                field.kind,
+                field.divisor,
+                field.nanos,
+                value_type(field.type).tz if field.kind is Kind.TIMESTAMP else None,
+                options.max_valores_exactos,
+                budget,
+                options.sentinelas_numericos if field.kind in NUMERIC | {Kind.TEXT} else (),
+                options.sentinelas_numericos != DEFAULT_SENTINELS,
+            ),
+        )
+        for field in layout.fields
+    ]
+
+
+@dataclass(frozen=True)
+class CompleteRows(Scan[Tally]):
+    """Rows with no missing cell where one applies."""
+
+    fields: tuple[Field, ...]
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(index for field in self.fields for index in field.columns)
+
+    def of(self, chunk: Chunk) -> Tally:
+        gaps = np.zeros(len(chunk), dtype=bool)
+        for field in self.fields:
+            gaps |= chunk.column(field).missing
+        return Tally({"completas": len(chunk) - int(np.count_nonzero(gaps))})
+
+
+@dataclass(frozen=True)
+class SampleRows(Scan[RowSample]):
+    hashed: tuple[Field, ...]
+    kept: tuple[int, ...]
+    schema: pa.Schema
+    max_rows: int
+    max_bytes: int
+
+    @classmethod
+    def for_layout(cls, layout: Layout) -> SampleRows:
+        options = layout.options
+        kept = tuple(sorted({index for field in layout.fields for index in field.columns}))
+        by_cells = options.max_celdas_muestra and max(1, options.max_celdas_muestra // len(kept))
+        rows = min(limit or NO_CEILING for limit in (options.muestra, by_cells))
+        schema = pa.schema([(str(index), _plain_type(layout.schema.field(index).type)) for index in kept])
+        # Predicates' columns are hashed too, so that copies of a sampled row agree on what applies.
+        hashed = tuple(Field.of(layout.schema, index) for index in kept)
+        return cls(hashed, kept, schema, rows, options.max_bytes_muestra)
+
+    def __hash__(self) -> int:
+        return hash((self.kept, self.max_rows, self.max_bytes))
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.kept
+
+    def of(self, chunk: Chunk) -> RowSample:
+        return self._below(NO_CEILING, chunk).cut()
+
+    def update(self, state: RowSample, chunk: Chunk) -> RowSample:
+        return state.merge(self._below(state.ceiling, chunk))
+
+    def _below(self, ceiling: int, chunk: Chunk) -> RowSample:
+        hashes = chunk.row_hashes(self.hashed)[0]
+        if ceiling == NO_CEILING and len(hashes) > self.max_rows:
+            different = np.unique(hashes)
+            ceiling = int(different[self.max_rows]) - 1 if len(different) > self.max_rows else ceiling
+        chosen = np.flatnonzero(hashes <= np.uint64(ceiling))
+        rows = conform(chunk.select(self.kept).take(chosen), self.schema)
+        sizes = sum(logical_bytes(whole(column)) for column in rows.columns)
+        copies = np.ones(len(chosen), dtype=np.int64)
+        return RowSample(self.max_rows, self.max_bytes, rows, hashes[chosen], copies, np.asarray(sizes), ceiling)
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind

@@ -1,0 +1,60 @@
+"""Tasks that count, over all rows, what the first pass could only nominate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lupa_dist.arrays import to_numpy
+from lupa_dist.columns import Field
+from lupa_dist.planner import Chunk, Scan
+from lupa_dist.profile.inference import Reading
+from lupa_dist.states.tally import Tally
+
+
+@dataclass(frozen=True, repr=False)
+class Spread(Scan[Tally]):
+    """The sum of the distances from the mean, and the quantities beyond two fences."""
+
+    reading: Reading
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.reading.field.columns
+
+    def of(self, chunk: Chunk) -> Tally:
+        floats = self.reading.cells(chunk)
+        gaps = np.isnan(floats)
+        return self.of_counts(floats[~gaps] if gaps.any() else floats, np.ones(1, dtype=np.int64))
+
+    def of_counts(self, floats: np.ndarray, counts: np.ndarray) -> Tally:
+        with np.errstate(over="ignore", invalid="ignore"):
+            distance = float((np.abs(floats - self.mean) * counts).sum())
+        beyond = (floats < self.low) | (floats > self.high)
+        return Tally({"distance": distance, "beyond": int(np.broadcast_to(counts, floats.shape)[beyond].sum())})
+
+
+@dataclass(frozen=True, repr=False)
+class Frequencies(Scan[Tally]):
+    """How many cells hold each of some values, given as `Counts.values` has them."""
+
+    field: Field
+    values: tuple[Any, ...]
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.field.columns
+
+    def of(self, chunk: Chunk) -> Tally:
+        distinct = chunk.column(self.field).distinct
+        places = pc.index_in(distinct.values, pa.array(self.values, distinct.values.type))
+        counts = np.zeros(len(self.values), dtype=np.int64)
+        counts[to_numpy(places.drop_null())] = distinct.counts[to_numpy(places.is_valid())]
+        return Tally({"counts": counts})

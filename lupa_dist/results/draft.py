@@ -1,0 +1,132 @@
+"""A profile before masking. A draft holds values of protected columns, so it never leaves the library."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from lupa_dist.columns import Field
+from lupa_dist.messages import Language, Text
+from lupa_dist.results.figures import Figure
+
+Severity = Literal["ok", "sospechoso", "error"]
+SEVERITIES: tuple[Severity, ...] = ("ok", "sospechoso", "error")
+
+
+@dataclass(frozen=True, repr=False)
+class Trace:
+    """The first of the rows that a selector picks: by key if one is declared, else by position."""
+
+    total: int
+    positions: list[int] | None = None
+    in_files: list[tuple[str | None, int]] | None = None
+    keys: dict[Field, list[Any]] | None = None
+
+
+@dataclass(repr=False)
+class Finding:
+    """Its prose is `<message or type>.descripcion`, `.evidencia` and `.sugerencia` in the catalogue.
+
+    Each gets `parameters`, and also `columna`, `n` (affected), `total` (evaluated) and `proporcion`.
+    """
+
+    type: str
+    severity: Severity
+    fields: tuple[Field, ...]
+    """Every column that it tells of; none for the whole table."""
+    evaluated: int | None
+    affected: int | None
+    unit: str
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    rows: Any = None
+    """A `Selector` of the affected rows, which the profile traces."""
+    suspects: Mapping[Field, Any] = field(default_factory=dict)
+    """By column, a `Selector` of the rows where that cell is probably wrong."""
+    rule: str = ""
+    """Tells apart findings of one type on the same columns. Never a value of the data."""
+    message: str | None = None
+    estimated: bool = False
+    """Whether its counts, or the threshold behind them, come from an estimate."""
+    repair_state: str | None = None
+    filed_under_first: bool = False
+    """Whether `columna` shows the first field alone."""
+    trace_scope: str = "completo"
+    trace: Trace | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class NotRun:
+    """A check that did not run, or not in full. `reason` and `remedy` are read by the user."""
+
+    diagnostic: str
+    fields: tuple[Field, ...]
+    reason: Text
+    remedy: Text
+    status: Literal["no_evaluado", "no_aplica", "fallo"] = "no_evaluado"
+    library: str | None = None
+
+    @classmethod
+    def because(
+        cls, key: str, diagnostic: str, *fields: Field, status: Any = "no_evaluado", **parameters: object
+    ) -> NotRun:
+        """With the messages `<key>.motivo` and `<key>.como_resolverlo`."""
+        reason, remedy = (Text(f"{key}.{part}", **parameters) for part in ("motivo", "como_resolverlo"))
+        return cls(diagnostic, fields, reason, remedy, status)
+
+
+@dataclass(frozen=True, repr=False)
+class Figures:
+    """Column figures that a diagnostic measured."""
+
+    field: Field
+    figures: Mapping[str, Figure]
+
+
+@dataclass(frozen=True, repr=False)
+class Attachment:
+    """A part of the profile that a diagnostic makes: an attribute of `Perfil`, or else a key of `meta`.
+
+    `build` is given the protected columns, and must show none of their values.
+    """
+
+    name: str
+    build: Callable[[frozenset[Field], Language], Any]
+
+
+Outcome = Finding | NotRun | Figures | Attachment
+
+
+@dataclass(frozen=True)
+class PersonalData:
+    kind: str
+    share: float | None
+    basis: Text
+    power: Literal["declarado", "verificado", "alto", "medio", "debil"]
+    protect: bool
+
+
+@dataclass(repr=False)
+class ColumnDraft:
+    field: Field
+    label: str
+    """The name, with `#2`, `#3`... where it repeats."""
+    figures: dict[str, Figure]
+    personal: PersonalData | None = None
+    protected: bool = False
+    patterns: list[dict[str, Any]] | None = None
+    date_formats: list[dict[str, Any]] | None = None
+    frequencies: list[dict[str, Any]] = field(default_factory=list)
+    histogram: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(repr=False)
+class Draft:
+    general: dict[str, Any]
+    meta: dict[str, Any]
+    columns: list[ColumnDraft]
+    outcomes: list[Outcome]
+    universe: Literal["tabla_completa", "filtro", "muestra"]
+    trace_limit: int
+    secret_predicates: frozenset[str] = frozenset()
+    """The SQL predicates in `meta` that read a protected column, and so may quote its values."""

@@ -1,0 +1,52 @@
+"""Result tables in pandas, and results as JSON values."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+DTYPES = {"count": "Int64", "real": "float64", "flag": "boolean", "text": "object"}
+
+Layout = Mapping[str, str]
+"""The columns of a table, each with a key of `DTYPES`. `text` also holds lists and mappings."""
+
+
+def layout(declared: str) -> dict[str, str]:
+    """From `"name other:count"`; a column is text unless it says otherwise."""
+    return {name: kind or "text" for name, _, kind in (word.partition(":") for word in declared.split())}
+
+
+def table(records: Iterable[Mapping[str, Any]], columns: Layout) -> pd.DataFrame:
+    """A table whose columns and types do not depend on its rows."""
+    rows = list(records)
+    return pd.DataFrame(
+        {name: pd.Series([row.get(name) for row in rows], dtype=DTYPES[kind]) for name, kind in columns.items()}
+    )
+
+
+def plain(value: Any) -> Any:
+    """A result as strict JSON values: tables become lists of records, and NaN becomes null."""
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, pd.DataFrame):
+        columns = [[plain(cell) for cell in series.tolist()] for _, series in value.items()]
+        return [dict(zip(map(str, value.columns), row, strict=True)) for row in zip(*columns, strict=True)]
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return value.isoformat() if isinstance(value, datetime.date) else str(value)

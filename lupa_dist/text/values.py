@@ -1,0 +1,134 @@
+"""Distinct text values, with the cheap facts that gate costly tests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lupa_dist.arrays import to_mask, to_numpy, to_polars
+from lupa_dist.lazy import lazy
+
+T = TypeVar("T")
+
+TRIMMED = " \t\r\n"
+
+
+def byte_set(characters: str | bytes) -> np.ndarray:
+    """A look-up table of some ASCII characters."""
+    table = np.zeros(256, dtype=bool)
+    table[list(characters.encode() if isinstance(characters, str) else characters)] = True
+    return table
+
+
+DIGITS = "0123456789"
+_IS_TRIMMED = byte_set(TRIMMED)
+
+
+class TextValues:
+    """A `string` array of valid UTF-8 without nulls. Every mask has one entry per value."""
+
+    def __init__(self, array: pa.Array) -> None:
+        self.array = array
+        self._memo: dict[Any, Any] = {}
+        if len(array):
+            offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, array.offset * 4)
+            self.data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+            self.offsets = offsets - offsets[0]
+        else:
+            self.data, self.offsets = np.zeros(0, np.uint8), np.zeros(1, np.int32)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def get(self, function: Callable[[TextValues], T]) -> T:
+        """`function(self)`, computed once."""
+        if function not in self._memo:
+            self._memo[function] = function(self)
+        result: T = self._memo[function]
+        return result
+
+    def nothing(self) -> np.ndarray:
+        return np.zeros(len(self), dtype=bool)
+
+    @lazy
+    def sizes(self) -> np.ndarray:
+        """In bytes."""
+        return np.diff(self.offsets)
+
+    @lazy
+    def lengths(self) -> np.ndarray:
+        """In code points."""
+        return to_numpy(pc.utf8_length(self.array)) if self.non_ascii.any() else self.sizes
+
+    @lazy
+    def _byte_range(self) -> tuple[int, int]:
+        return (int(self.data.min()), int(self.data.max())) if len(self.data) else (255, 0)
+
+    def holding(self, low: int, high: int) -> np.ndarray:
+        """Values with a byte in this closed range."""
+        if (low, high) not in self._memo:
+            self._memo[low, high] = self._holding(low, high)
+        mask: np.ndarray = self._memo[low, high]
+        return mask
+
+    def _holding(self, low: int, high: int) -> np.ndarray:
+        mask = self.nothing()
+        if high < self._byte_range[0] or low > self._byte_range[1]:
+            return mask
+        hits = self.data - np.uint8(low) <= high - low
+        if np.count_nonzero(hits) < len(self) // 4:
+            mask[np.searchsorted(self.offsets, np.flatnonzero(hits), "right") - 1] = True
+        else:
+            filled = self.sizes > 0
+            mask[filled] = np.logical_or.reduceat(hits, self.offsets[:-1][filled])
+        return mask
+
+    @property
+    def non_ascii(self) -> np.ndarray:
+        return self.holding(0x80, 0xFF)
+
+    @property
+    def with_digit(self) -> np.ndarray:
+        return self.holding(ord("0"), ord("9"))
+
+    def _edge(self, places: np.ndarray, table: np.ndarray) -> np.ndarray:
+        return table[self.data.take(places, mode="clip")] & (self.sizes > 0) if len(self.data) else self.nothing()
+
+    def starting(self, table: np.ndarray) -> np.ndarray:
+        """Values whose first byte is in a `byte_set`."""
+        return self._edge(self.offsets[:-1], table)
+
+    def ending(self, table: np.ndarray) -> np.ndarray:
+        return self._edge(self.offsets[1:] - 1, table)
+
+    @lazy
+    def padded(self) -> np.ndarray:
+        return self.starting(_IS_TRIMMED) | self.ending(_IS_TRIMMED)
+
+    @lazy
+    def trimmed(self) -> TextValues:
+        return TextValues(pc.ascii_trim(self.array, TRIMMED)) if self.padded.any() else self
+
+    def pick(self, indices: np.ndarray) -> pa.Array:
+        """The values at some ascending indices."""
+        return self.array if len(indices) == len(self) else self.array.take(indices)
+
+    def where(self, among: np.ndarray, test: Callable[[pa.Array], Any]) -> np.ndarray:
+        """Run a costly test on the values under a mask alone."""
+        mask, indices = self.nothing(), np.flatnonzero(among)
+        if len(indices):
+            result = test(self.pick(indices))
+            mask[indices] = to_mask(result) if isinstance(result, pa.Array) else result
+        return mask
+
+    def matching(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        """Values under a mask in which a regular expression, in the syntax of Rust's `regex`, is found."""
+        return self.where(among, lambda values: to_polars(values).str.contains(pattern).to_numpy())
+
+    def one_of(self, words: pa.Array, among: np.ndarray) -> np.ndarray:
+        """Values under a mask that are, once lower-cased, one of the words."""
+        return self.where(among, lambda values: pc.is_in(pc.utf8_lower(values), words))
