@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lupa_dask.sources.variant import is_variant, variant_json
 from lupa_dist.arrays import whole
 from lupa_dist.columns.field import UNTYPED
 from lupa_dist.errors import ErrorEntrada
@@ -64,6 +65,8 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         return plain_type(kind.storage_type)
     if pa.types.is_dictionary(kind):
         return pa.dictionary(pa.int32(), plain_type(kind.value_type), kind.ordered)
+    if is_variant(kind):
+        return pa.string()
     if pa.types.is_struct(kind):
         return pa.struct([(child.name, plain_type(child.type)) for child in kind])
     if pa.types.is_map(kind):
@@ -82,6 +85,8 @@ def aligned(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return array
     if isinstance(array, pa.ExtensionArray):
         return aligned(array.storage, kind)
+    if is_variant(array.type):
+        return variant_json(array)
     if pa.types.is_null(array.type):
         return pa.nulls(len(array), plain)
     if isinstance(kind, pa.BaseExtensionType):

@@ -1,0 +1,22 @@
+import struct
+
+from lupa_dist.api.opening import open_table
+
+POINT = struct.pack("<BIdd", 1, 1, 1.0, 2.0)
+
+
+def test_types_that_arrow_lacks_are_converted_at_any_depth(spark):
+    expressions = {
+        "INTERVAL '1-2' YEAR TO MONTH": "INTERVAL '1-2' YEAR TO MONTH",
+        "make_interval(0, 1, 0, 2)": "1 months 2 days",
+        "named_struct('a', 1, 'a', 'x', 'A', 3)": {"a": 1, "a_2": "x", "A": 3},
+        "array(named_struct('a.b', 1, 'a.b', 2), NULL)": [{"a.b": 1, "a.b_2": 2}, None],
+        "struct()": "{}",
+        "NULL": None,
+    }
+    if spark.version >= "4":
+        expressions |= {"parse_json('{\"a\": 1}')": '{"a":1}', "map('k', parse_json('[1]'))": [("k", "[1]")]}
+    if spark.version >= "4.2":
+        expressions[f"st_geomfromwkb(X'{POINT.hex()}')"] = POINT
+    table = open_table(spark.sql(f"SELECT {', '.join(expressions)}"), {}).collect()
+    assert [column[0].as_py() for column in table.columns] == list(expressions.values())
