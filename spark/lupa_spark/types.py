@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import Counter
 
 import pyarrow as pa
@@ -12,6 +13,8 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructT
 
 from lupa_dist.engine.limits import MAX_DEPTH, too_deep
 
+# Spark 4.2 must be told the zone; earlier versions take UTC.
+_IN_UTC = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
 _CONVERSIONS = {
     "VariantType": lambda column: F.to_json(column),
     "GeometryType": lambda column: F.call_function("st_asbinary", column),
@@ -34,7 +37,7 @@ def positional(frame: DataFrame) -> tuple[DataFrame, pa.Schema]:
     if sum(_needs_converting(kind, f"Column {name!r}") for name, kind in zip(names, kinds, strict=True)):
         frame = frame.select(*(_converted(F.col(f"c{i}"), kind).alias(f"c{i}") for i, kind in enumerate(kinds)))
         kinds = [field.dataType for field in frame.schema.fields]
-    return frame, pa.schema([(name, to_arrow_type(kind)) for name, kind in zip(names, kinds, strict=True)])
+    return frame, pa.schema([(name, to_arrow_type(kind, **_IN_UTC)) for name, kind in zip(names, kinds, strict=True)])
 
 
 def spark_schema(schema: pa.Schema) -> StructType:

@@ -78,12 +78,12 @@ def test_a_large_file_is_split_with_its_deleted_rows(tmp_path, monkeypatch):
 
 
 def test_files_are_pruned_chosen_and_padded_after_a_schema_change(tmp_path):
-    write_deltalake(tmp_path, pa.table({"p": ["a", "b"], "n": [1, 2]}), partition_by="p")
+    write_deltalake(tmp_path, pa.table({"n": [1, 2], "p": ["a", "b"]}), partition_by="p")
     write_deltalake(tmp_path, pa.table({"p": ["c"], "n": [9], "new": ["x"]}), mode="append", schema_mode="merge")
     read = Read(tmp_path)
-    assert read.rows == [["a", 1, None], ["b", 2, None], ["c", 9, "x"]]
-    assert [part.may_match([Condition(0, "=", ("b",))]) for part in read.source.parts] == [False, True, False]
-    assert [part.may_match([Condition(1, ">", (2,))]) for part in read.source.parts] == [False, False, True]
+    assert read.rows == [[1, "a", None], [2, "b", None], [9, "c", "x"]]
+    assert [part.may_match([Condition(1, "=", ("b",))]) for part in read.source.parts] == [False, True, False]
+    assert [part.may_match([Condition(0, ">", (2,))]) for part in read.source.parts] == [False, False, True]
     snapshot = delta.Snapshot(str(tmp_path))
     older = {file.key for file in delta.Snapshot(str(tmp_path), 0).files}
     assert snapshot.source([file for file in snapshot.files if file.key not in older]).described().rows == 1

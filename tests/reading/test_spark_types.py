@@ -1,3 +1,4 @@
+import datetime
 import struct
 
 from lupa_dist.api.opening import open_table
@@ -13,6 +14,7 @@ def test_types_that_arrow_lacks_are_converted_at_any_depth(spark):
         "array(named_struct('a.b', 1, 'a.b', 2), NULL)": [{"a.b": 1, "a.b_2": 2}, None],
         "struct()": "{}",
         "NULL": None,
+        "array(timestamp_seconds(0))": [datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)],
     }
     if spark.version >= "4":
         expressions |= {"parse_json('{\"a\": 1}')": '{"a":1}', "map('k', parse_json('[1]'))": [("k", "[1]")]}

@@ -28,7 +28,7 @@ _READABLE = {
     "variantType",
     "variantType-preview",
 }
-_FEATURE = re.compile(r"typeWidening|variantShredding|catalogManaged|catalogOwned|collations|geospatial", re.I)
+_FEATURE = re.compile(r"[Ff]eature '([\w-]+)'|(typeWidening|variantShredding|catalogManaged|catalogOwned)", re.I)
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Snapshot:
             table = DeltaTable(url, version=version, storage_options=options)
         except Exception as error:
             if named := _FEATURE.findall(str(error)):
-                raise self._unreadable(named) from None
+                raise self._unreadable(map("".join, named)) from None
             if version is None:
                 raise ErrorEntrada(
                     f"Cannot read {self.location} as a Delta table ({type(error).__name__}). "
