@@ -144,7 +144,11 @@ def common_type(*kinds: pa.DataType) -> pa.DataType | None:
     """The type that holds both; None if there is none."""
     if any(pa.types.is_null(kind) for kind in kinds):
         return next((kind for kind in kinds if not pa.types.is_null(kind)), pa.null())
-    schemas = [pa.schema([("x", kind.value_type if pa.types.is_dictionary(kind) else kind)]) for kind in kinds]
+    plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+    if any(map(pa.types.is_decimal, plain)):
+        # Arrow would leave no room for the decimals beside an integer's digits.
+        plain = [pa.decimal128(20, 0) if pa.types.is_integer(kind) else kind for kind in plain]
+    schemas = [pa.schema([("x", kind)]) for kind in plain]
     try:
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
     except pa.ArrowException:

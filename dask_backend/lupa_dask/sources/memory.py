@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dask.sources.matching import plain_type
-from lupa_dask.sources.pandas_types import columns_of, to_arrow
+from lupa_dask.sources.pandas_types import columns_of, to_arrow, to_text
 from lupa_dist.arrays import from_ipc, to_ipc
 from lupa_dist.engine import Origin, Part, Source
 from lupa_dist.engine.limits import check_cells
@@ -89,11 +89,19 @@ def _from_series(series: pl.Series) -> pa.Array | pa.ChunkedArray:
 
 
 def _from_arrow(table: pa.Table) -> pa.Table:
-    """Without run-end encoding and string views, which few of Arrow's own kernels take."""
+    """Without the layouts and types that few of Arrow's own kernels take."""
     for i, field in enumerate(table.schema):
+        column, name = table.column(i), str(field.type)
         if pa.types.is_run_end_encoded(field.type):
-            table = table.set_column(i, field.with_type(field.type.value_type), pc.run_end_decode(table.column(i)))
-        elif "string_view" in str(field.type) or "binary_view" in str(field.type):
-            plain = plain_type(field.type)
-            table = table.set_column(i, field.with_type(plain), table.column(i).cast(plain))
+            column = pc.run_end_decode(column)
+        elif name == "extension<arrow.bool8>":
+            column = column.cast(pa.int8()).cast(pa.bool_())
+        elif pa.types.is_union(field.type) or pa.types.is_interval(field.type):
+            column = pa.chunked_array([to_text(pd.Series(column.to_pylist(), dtype=object))])
+        elif isinstance(field.type, pa.BaseExtensionType) and field.type.storage_type.num_fields:
+            column = pa.chunked_array([chunk.storage for chunk in column.chunks], field.type.storage_type)
+        elif "string_view" in name or "binary_view" in name:
+            column = column.cast(plain_type(field.type))
+        if column.type != field.type:
+            table = table.set_column(i, field.with_type(column.type), column)
     return table

@@ -47,6 +47,8 @@ def to_arrow(values: pd.Series) -> pa.Array | pa.ChunkedArray:
         return to_text(values)
     if dtype == np.longdouble:
         values = values.astype(np.float64)
+    elif isinstance(dtype, np.dtype) and not dtype.isnative:
+        values = values.astype(dtype.newbyteorder("="))
     try:
         if pd.api.types.is_object_dtype(dtype) or dtype.name == "geometry":
             return _from_objects(values.astype(object))
