@@ -66,7 +66,7 @@ class Distance:
             # The prefix takes off at most 4p of the Jaro distance, which bounds the pairs worth a second look.
             jaro = process.cdist(left, right, scorer=fuzz.Jaro.distance, dtype=np.float32)
             rows, columns = np.nonzero(jaro * np.float32(1 - 4 * self.p) <= threshold + 1e-6)
-            found = self._winkler(jaro[rows, columns], _heads(left)[rows], _heads(right)[columns])
+            found = self._winkler(jaro[rows, columns], heads(left)[rows], heads(right)[columns])
             near = found <= threshold + 1e-6
             rows, columns = rows[near], columns[near]
             found = self.pairwise(np.asarray(left, dtype=object)[rows], np.asarray(right, dtype=object)[columns])
@@ -83,7 +83,7 @@ class Distance:
         rows: Any = slice(None) if aligned else (slice(None), None)
         if self.method == "jw":
             jaro = compute(left, right, scorer=fuzz.Jaro.distance, dtype=np.float64)
-            return self._winkler(jaro, _heads(left)[rows], _heads(right)).round(DECIMALS)
+            return self._winkler(jaro, heads(left)[rows], heads(right)).round(DECIMALS)
         if self.method == "soundex":
             codes = soundex(pl.Series([*left, *right], dtype=pl.String)).rank("dense").to_numpy()
             return (codes[: len(left)][rows] != codes[len(left) :]).astype(np.float64)
@@ -132,7 +132,7 @@ def code_points(texts: Texts) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer("".join(texts).encode("utf-32-le"), dtype=np.uint32), lengths(texts)
 
 
-def _heads(texts: Texts) -> np.ndarray:
+def heads(texts: Texts) -> np.ndarray:
     """The first four code points of each text. Two short texts agree on the padding only if they are equal."""
     return np.asarray(texts, dtype="<U4").view(np.uint32).reshape(-1, 4)
 

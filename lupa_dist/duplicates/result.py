@@ -1,0 +1,133 @@
+"""What users get from a run. Evidence and keys are masked here."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+import pandas as pd
+import polars as pl
+
+from lupa_dist.columns import Field
+from lupa_dist.duplicates.choice import Unavailable
+from lupa_dist.duplicates.options import MatchOptions
+from lupa_dist.duplicates.run import Run
+from lupa_dist.duplicates.scope import blank_scope, forecast_of, measured_scope
+from lupa_dist.messages import PROTECTED_EVIDENCE, PROTECTED_KEY, Value
+from lupa_dist.privacy.publish import publish
+from lupa_dist.results.draft import ColumnDraft, Draft, Finding, Outcome, Trace
+from lupa_dist.results.profile import LAYOUTS
+from lupa_dist.results.tables import DTYPES, layout, plain, table
+
+PAIR_FINDINGS = {
+    "exacto": "duplicados_exactos_columnas",
+    "exacto_normalizado": "duplicados_exactos_normalizados",
+    "aproximado": "duplicados_aproximados",
+}
+BLOCKING_FINDING = "bloqueo_por_con_perdida"
+MOST_FINDINGS = 10_000
+
+_PAIRS = layout(
+    "fila_1:count fila_2:count distancia:real tipo_par igualo_normalizar:flag metodo p:real umbral:real "
+    "evidencia_1 evidencia_2 proteccion_evidencia"
+)
+
+
+@dataclass(repr=False, eq=False)
+class DuplicadosAproximados:
+    """The closest pairs of rows, and in `alcance` how many there are and what share of them was found."""
+
+    pares: pd.DataFrame
+    hallazgos: pd.DataFrame
+    alcance: dict[str, Any]
+    estimacion: dict[str, Any]
+    disponible: bool = True
+    razon: str | None = None
+
+    def a_json(self) -> dict[str, Any]:
+        """Every part as JSON values, with tables as lists of records."""
+        return {part.name: plain(getattr(self, part.name)) for part in fields(self)}
+
+    def tabla_hallazgos(self) -> pd.DataFrame:
+        return self.hallazgos
+
+    def __repr__(self) -> str:
+        if not self.disponible:
+            return f"<DuplicadosAproximados not available: {self.razon}>"
+        scope = self.alcance
+        recall = "not known" if scope["recall_estimado"] is None else f"{scope['recall_estimado']:.3f}"
+        if scope["recall_estado"] == "estimado":
+            recall += f" (estimado, {scope['recall_limite_inferior']:.3f} to {scope['recall_limite_superior']:.3f})"
+        return (
+            f"<DuplicadosAproximados: {scope['n_pares_hallados']:,} pairs in {scope['n_filas_total']:,} rows, "
+            f"{len(self.pares):,} listed; {scope['estrategia']}, recall {recall}>"
+        )
+
+
+def reason_for(gap: Unavailable, options: MatchOptions) -> str:
+    return f"{gap.reason.render(options.idioma)} {gap.remedy.render(options.idioma)}"
+
+
+def unavailable(gap: Unavailable, options: MatchOptions) -> DuplicadosAproximados:
+    scope = blank_scope(options, measured=True) | gap.facts
+    empty = table([], _PAIRS), table([], LAYOUTS["hallazgos"])
+    return DuplicadosAproximados(*empty, scope, forecast_of(None), False, reason_for(gap, options))
+
+
+def result_of(run: Run, protected: Collection[str]) -> DuplicadosAproximados:
+    """`protected` holds the names of the columns whose values must not show."""
+    search, options, subject = run.search, run.search.options, run.search.subject
+    hidden = any(field.name in protected for field in subject.fields)
+    pairs = run.pairs.with_columns(
+        igualo_normalizar=pl.col("tipo_par") == "exacto_normalizado",
+        metodo=pl.lit(options.metodo),
+        p=pl.lit(options.p if options.metodo == "jw" else None, pl.Float64),
+        umbral=options.umbral,
+        proteccion_evidencia=pl.lit(
+            "protegida" if hidden else "no_necesaria" if options.proteger_datos_personales else "desactivada"
+        ),
+    )
+    if hidden:
+        pairs = pairs.with_columns(evidencia_1=pl.lit(PROTECTED_EVIDENCE), evidencia_2=pl.lit(PROTECTED_EVIDENCE))
+    if any(field.name in protected for field in subject.key):
+        pairs = pairs.with_columns(fila_1=pl.lit(PROTECTED_KEY), fila_2=pl.lit(PROTECTED_KEY))
+    kinds = _PAIRS | dict.fromkeys(("fila_1", "fila_2") if pairs["fila_1"].dtype == pl.String else (), "text")
+    listed = pd.DataFrame({name: pd.Series(pairs[name].to_list(), dtype=DTYPES[kind]) for name, kind in kinds.items()})
+    read = (*subject.fields, *subject.block, *subject.key)
+    columns = [ColumnDraft(field, field.name, {}, protected=field.name in protected) for field in dict.fromkeys(read)]
+    outcomes: list[Outcome] = list(findings_of(run))
+    findings = publish(Draft({}, {}, columns, outcomes, "tabla_completa", 2), options.idioma).hallazgos
+    return DuplicadosAproximados(listed, findings, measured_scope(run), forecast_of(search))
+
+
+def findings_of(run: Run) -> Iterator[Finding]:
+    """One for each listed pair, and one if blocking keeps rows apart."""
+    options, subject, scope = run.search.options, run.search.subject, measured_scope(run)
+    reach = "comparacion_completa" if scope["comparacion_exhaustiva"] else "comparacion_parcial"
+    for place, pair in enumerate(run.pairs.head(MOST_FINDINGS).iter_rows(named=True)):
+        parameters = {
+            "uno": Value(pair["evidencia_1"]),
+            "otro": Value(pair["evidencia_2"]),
+            "distancia": pair["distancia"],
+            "metodo": options.metodo,
+            "umbral": options.umbral,
+        }
+        keys: dict[Field, list[Any]] = {f: [pair[f"key{n}_1"], pair[f"key{n}_2"]] for n, f in enumerate(subject.key)}
+        trace = Trace(2, [pair["fila_1"], pair["fila_2"]] if subject.by_position else None, None, keys or None)
+        kind, compared = PAIR_FINDINGS[pair["tipo_par"]], scope["n_pares_comparados"]
+        yield Finding(
+            kind,
+            "sospechoso",
+            subject.fields,
+            compared,
+            1,
+            "par",
+            parameters,
+            rule=str(place),
+            trace_scope=reach,
+            trace=trace,
+        )
+    if apart := scope["bloqueo_pares_fuera_alcance"]:
+        lost = {"perdidos": scope["bloqueo_pares_perdidos_estimados"]}
+        yield Finding(BLOCKING_FINDING, "sospechoso", subject.block, scope["n_pares_posibles"], apart, "par", lost)

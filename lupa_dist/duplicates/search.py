@@ -1,0 +1,136 @@
+"""Everything that is settled before the first comparison: the values, the strategy and the forecast."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from lupa_dist.duplicates.choice import OverBudget, Unavailable
+from lupa_dist.duplicates.forecast import candidate_share
+from lupa_dist.duplicates.links import Linker
+from lupa_dist.duplicates.options import MatchOptions
+from lupa_dist.duplicates.scheme import Scheme
+from lupa_dist.duplicates.sieve import Sieve
+from lupa_dist.duplicates.subject import Subject
+from lupa_dist.duplicates.survey import BadKeys, Blocks, Census, Measure, Survey
+from lupa_dist.engine import Table
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.planner import Planner, Scope, Steps, Task, ask, both, done
+
+MOST_LISTED = 5_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Population:
+    """The values that a subject reads, and the pairs that blocking leaves among them."""
+
+    subject: Subject
+    census: Census
+    blocks: int
+    value_pairs: int
+    row_pairs: int
+
+
+class Search:
+    """A plan for one table. With `named`, every row must have a name of its own, as per-row output needs.
+
+    `alongside` shares the first pass, and its result is kept under that name.
+    """
+
+    def __init__(
+        self,
+        planner: Planner,
+        subject: Subject,
+        options: MatchOptions,
+        *,
+        named: bool = False,
+        alongside: Steps[Any] | None = None,
+    ) -> None:
+        self.planner, self.options = planner, options
+        self.listed = int(min(options.max_resultados, MOST_LISTED))
+        if named and not (subject.key or subject.ordered):
+            raise ErrorOpcion("This input has no row order, so its rows have no positions. Name them with clave=.")
+        tasks: list[Task] = [Survey(subject, self.listed), Measure(subject)]
+        tasks += [BadKeys(subject)] if named and subject.key else []
+        (census, self.extent, *keys), self.alongside = planner.run(both(ask(*tasks), alongside or done(None)))
+        if self.extent.longest > options.max_largo_valor:
+            names = [field.name for field in subject.fields]
+            facts = {"columnas": names, "columnas_excluidas_largo": names, "largo_maximo": self.extent.longest}
+            raise Unavailable(
+                "largo", facts, nombres=names, largo=self.extent.longest, tope=int(options.max_largo_valor)
+            )
+        if keys and keys[0].totals[0]:
+            raise ErrorOpcion(
+                f"Option 'clave': it is null or repeated in {keys[0].totals[0]:,} rows, so it cannot name every row. "
+                "Give a key that is unique."
+            )
+        self.whole = self._population(subject, census)
+        wanted = min(census.values, options.muestra)
+        share = (wanted / max(1, census.values)) ** 2
+        all_pairs_fit = self.whole.value_pairs * share <= options.max_pares
+        capped = options.max_pares < MatchOptions.model_fields["max_pares"].default
+        self.lsh = options.estrategia == "lsh" or (options.estrategia == "auto" and not all_pairs_fit and not capped)
+        if not (self.lsh or all_pairs_fit):
+            wanted = min(wanted, census.values * math.sqrt(options.max_pares / self.whole.value_pairs))
+        self.taken = self.whole if wanted >= census.values else self._sampled(max(1, int(wanted)))
+        self._fit()
+
+    def _fit(self) -> None:
+        options, sample, values = self.options, self.taken.census.sample, self.taken.census.values
+        # A scheme looks tidier on the sample that it was fitted to than on the table, so the forecast gets its own.
+        half = len(sample) // 2
+        fitting, checking = (sample[:half], sample[half:]) if self.lsh and len(sample) < values else (sample, sample)
+        scheme = Scheme.fitted(fitting, values, options, lsh=self.lsh)
+        sieve = Sieve.fitted(sample["text"].to_numpy(), options.distance, options.umbral, options.bloque)
+        self.linker = Linker(scheme, sieve)
+        self.forecast, self.examined = self.taken.value_pairs, 0
+        if self.lsh:
+            share, self.examined = candidate_share(scheme, checking, options.lsh_muestra_estimacion)
+            self.forecast = round(share * math.comb(values, 2))
+
+    def _population(self, subject: Subject, census: Census) -> Population:
+        if not subject.block:
+            return Population(subject, census, 1, math.comb(census.values, 2), math.comb(census.rows, 2))
+        return Population(subject, census, *self.measure(subject.values(self.planner.table), Blocks()).totals)
+
+    def _sampled(self, size: int) -> Population:
+        census = self.whole.census
+        cut = int(census.lots[size - 1]) if size <= len(census.lots) else size * 2**64 // census.values
+        subject = replace(self.whole.subject, cut=cut)
+        return self._population(subject, *self.planner.measure(Survey(subject, self.listed)))
+
+    def measure(self, derived: Table, task: Task) -> Any:
+        """One task on a table derived from the input. It counts as a pass."""
+        planner, progress = self.planner, self.planner.progress
+        planner.passes += 1
+        return Planner(derived, Scope(), progress and (lambda _: progress(planner.passes))).measure(task)[0]
+
+    def check_budget(self) -> None:
+        if self.forecast > self.options.presupuesto_pares:
+            raise OverBudget("presupuesto", previstos=self.forecast, tope=int(self.options.presupuesto_pares))
+
+    @property
+    def strategy(self) -> str:
+        return "lsh" if self.lsh else "teselas" if self.taken is self.whole else "muestra"
+
+    @property
+    def subject(self) -> Subject:
+        """The rows that are compared, under their final names."""
+        return replace(self.taken.subject, positions=self.planner.positions)
+
+    @property
+    def heavy(self) -> pl.DataFrame:
+        """The `id` and the `first` name of the values that are on very many rows."""
+        heavy = self.taken.census.heavy
+        if self.subject.by_position:
+            return heavy.with_columns(first=self.planner.positions.in_table(heavy["first"].to_numpy()))
+        return heavy
+
+    def values(self) -> Table:
+        return self.subject.values(self.planner.table)
+
+    def links(self, batch: int = 0, batches: int = 1) -> Table:
+        return self.linker.links(self.values(), batch, batches)
