@@ -10,6 +10,7 @@ import pandas as pd
 
 from lupa_dist.api.opening import OPENING_OPTIONS, open_table
 from lupa_dist.api.progress import progress_bar
+from lupa_dist.api.storing import open_with_store, save_once
 from lupa_dist.errors import AvisoLupa, ErrorOpcion
 from lupa_dist.options import reject_unknown
 from lupa_dist.profile.layout import Layout
@@ -17,6 +18,8 @@ from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.plan import PlanPerfil, plan_profile, size_notice
 from lupa_dist.profile.run import profile_table
 from lupa_dist.results.profile import Perfil
+from lupa_dist.store.options import StoreOptions
+from lupa_dist.store.profiles import profile_run
 
 __all__ = ["Perfil", "PlanPerfil", "cobertura", "columnas", "hallazgos", "n_filas", "perfilar", "planificar_perfil"]
 
@@ -69,14 +72,22 @@ def perfilar(
     """
     named = {"motor": motor, "exactitud": exactitud, "diagnosticos": diagnosticos, "columnas": columnas}
     named |= {"excluir": excluir, "donde": donde, "fraccion": fraccion, "clave": clave, "nombre": nombre}
-    named |= {"corrida": corrida, "nucleos": nucleos, "progreso": progreso}
+    named |= {"almacen": almacen, "corrida": corrida, "nucleos": nucleos, "progreso": progreso}
     given = {name: value for name, value in (named | opciones).items() if value is not None}
-    options = profile_options(given)
-    table = open_table(datos, given)
+    options, storing = profile_options(given), StoreOptions.pick(given)
+    if storing.almacen is None:
+        table, store = open_table(datos, given), None
+    else:
+        table, store = open_with_store(datos, storing.almacen, given)
+        if not (options.nombre or table.origin.name):
+            raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
     if notice := size_notice(table, Layout.of(table.schema, options)):
         warnings.warn(notice, AvisoLupa, stacklevel=2)
     with progress_bar(progreso, options.idioma) as progress:
-        return profile_table(table, options, progress)
+        profile = profile_table(table, options, progress)
+    if store:
+        save_once(store, profile_run(profile, fresh_id=options.corrida is None))
+    return profile
 
 
 def planificar_perfil(datos: Any, **opciones: Any) -> PlanPerfil:
@@ -87,13 +98,13 @@ def planificar_perfil(datos: Any, **opciones: Any) -> PlanPerfil:
         >>> planificar_perfil(pd.DataFrame({"x": range(10)}), diagnosticos=False)
         <PlanPerfil on dask: 10 rows, 1 columns, 1 to 1 passes>
     """
-    given = {name: value for name, value in opciones.items() if value is not None and name != "almacen"}
+    given = {name: value for name, value in opciones.items() if value is not None}
     options = profile_options(given)
     return plan_profile(open_table(datos, given), options)
 
 
 def profile_options(given: Mapping[str, Any]) -> ProfileOptions:
-    reject_unknown(given, ProfileOptions, *OPENING_OPTIONS)
+    reject_unknown(given, ProfileOptions, StoreOptions, *OPENING_OPTIONS)
     return ProfileOptions.pick(given)
 
 

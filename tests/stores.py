@@ -1,0 +1,33 @@
+"""Helpers of the tests of the store and of what is built on it."""
+
+import dataclasses
+import hashlib
+
+import pandas as pd
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
+
+
+def stored(folder, table):
+    """Every row of one table of a store, read without lupa_dist."""
+    found = QueryBuilder().register("t", DeltaTable(str(folder / table))).execute("SELECT * FROM t")
+    return pa.table(found.read_all()).to_pandas()
+
+
+def fingerprint(folder):
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_same(left, right):
+    """Equal in every part, types included."""
+    assert type(left) is type(right)
+    if dataclasses.is_dataclass(left):
+        assert_same(vars(left), vars(right))
+    elif isinstance(left, pd.DataFrame):
+        pd.testing.assert_frame_equal(left, right, check_exact=True)
+    elif isinstance(left, dict):
+        assert left.keys() == right.keys()
+        for key in left:
+            assert_same(left[key], right[key])
+    else:
+        assert left == right
