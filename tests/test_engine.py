@@ -102,5 +102,5 @@ def test_a_bucket_past_its_budget_spills_without_splitting_a_key():
 
 def test_chunks_regroup_small_batches_and_cut_large_ones():
     small = [pa.table({"x": np.arange(1000)})] * 300
-    assert [chunk.num_rows for chunk in chunks(small)] == [262_000, 38_000]
+    assert [chunk.num_rows for chunk in chunks(small)] == [100_000] * 3
     assert [chunk.num_rows for chunk in chunks([pa.table({"x": ["x" * 2**20] * 100})])] == [47, 47, 6]

@@ -48,7 +48,8 @@ def canonical(array: pa.Array, field: Field) -> pa.Array | np.ndarray:
     if kind is Kind.DECIMAL:
         scale = max(0, array.type.scale)
         digits = array.type.precision + scale - array.type.scale
-        array = array.cast(pa.decimal128(38, scale) if digits <= 38 else pa.decimal256(76, scale))
+        if digits > _NARROW_DIGITS or array.type != pa.decimal128(digits, scale):
+            array = array.cast(pa.decimal128(38, scale) if digits <= 38 else pa.decimal256(76, scale))
         return array if digits > _NARROW_DIGITS else np.ascontiguousarray(words_of(array)[:, 0])
     if pa.types.is_uint64(array.type):
         return array.cast(pa.decimal128(38, 0))
@@ -64,6 +65,8 @@ def canonical(array: pa.Array, field: Field) -> pa.Array | np.ndarray:
 
 def invalid_utf8(values: pa.Array) -> np.ndarray | None:
     """Which values of a `string` array are not UTF-8; None if all are."""
+    if np.frombuffer(values.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
+        return None
     try:
         values.validate(full=True)
     except pa.ArrowInvalid:

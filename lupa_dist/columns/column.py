@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from lupa_dist.arrays import run_starts, to_numpy, whole
 from lupa_dist.columns import nested
 from lupa_dist.columns.canonical import canonical, decoded, invalid_utf8, words_of
+from lupa_dist.columns.encoding import encode, past_the_end
 from lupa_dist.columns.field import NESTED, Field, Kind
 from lupa_dist.columns.hashing import NULL_HASH, Hashes, combine, hash_bytes, hash_words, mix
 from lupa_dist.lazy import lazy
@@ -114,17 +115,10 @@ class Column:
         """For values that NumPy cannot hold: the different ones, and each cell's index (past the end if null)."""
         if isinstance(self.array, pa.DictionaryArray) and self.field.kind in (Kind.TEXT, Kind.BINARY):
             inner = pc.dictionary_encode(canonical(self.array.dictionary, self.field))
-            if len(inner.dictionary) == len(inner):
-                values, indices = inner.dictionary, self.array.indices
-            else:
-                values, indices = inner.dictionary, inner.indices.take(self.array.indices)
-        elif isinstance(self._storage, pa.Array):
-            encoded = self._storage.dictionary_encode()
-            values, indices = encoded.dictionary, encoded.indices
-        else:
-            return None
-        indices = indices.cast(pa.int32())
-        return values, to_numpy(indices.fill_null(len(values)) if indices.null_count else indices)
+            is_plain = len(inner.dictionary) == len(inner)
+            indices = self.array.indices if is_plain else inner.indices.take(self.array.indices)
+            return inner.dictionary, past_the_end(indices, len(inner.dictionary))
+        return encode(self._storage) if isinstance(self._storage, pa.Array) else None
 
     @lazy
     def null(self) -> np.ndarray:

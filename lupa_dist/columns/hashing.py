@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 import polars_hash as plh
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from lupa_dist.arrays import to_polars
+from lupa_dist.arrays import to_numpy, to_polars
 
 HASH_VERSION = 1
 
@@ -43,15 +44,29 @@ def hash_words(words: np.ndarray) -> Hashes:
     return first, second
 
 
-def hash_bytes(values: pa.Array) -> Hashes:
-    """Hash text or binary values, none of them null."""
+def byte_lanes(values: pa.Array, *seeds: int) -> list[np.ndarray]:
+    """xxh3 of text or binary values, none of them null, under each seed."""
     if pa.types.is_string(values.type):
         values = values.view(pa.binary())
-    value = plh.col("value")
-    lanes = pl.DataFrame(to_polars(values)).select(
-        first=value.nchash.xxh3_64(seed=0), second=value.nchash.xxh3_64(seed=1)
-    )
-    return lanes["first"].to_numpy(), lanes["second"].to_numpy()
+    lanes = (plh.col("value").nchash.xxh3_64(seed=seed).alias(str(seed)) for seed in seeds)
+    return [lane.to_numpy() for lane in pl.DataFrame(to_polars(values)).select(lanes)]
+
+
+def hash_bytes(values: pa.Array) -> Hashes:
+    first, second = byte_lanes(values, 0, 1)
+    return first, second
+
+
+def among(hashes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Which hashes are among the wanted ones. A table of their top bits rules out most at a glance."""
+    bits = min(24, max(10, len(wanted).bit_length() + 5))
+    shift = np.uint64(64 - bits)
+    seen = np.zeros(1 << bits, dtype=bool)
+    seen[(wanted >> shift).view(np.int64)] = True
+    mask = seen[(hashes >> shift).view(np.int64)]
+    near = np.flatnonzero(mask)
+    mask[near] = to_numpy(pc.is_in(pa.array(hashes[near]), pa.array(np.ascontiguousarray(wanted))))
+    return mask
 
 
 def combine(cells: Iterable[Hashes]) -> Hashes:

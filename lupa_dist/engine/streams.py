@@ -16,6 +16,7 @@ from lupa_dist.engine.source import Piece
 from lupa_dist.engine.table import Kernel
 
 CHUNK_ROWS = 1 << 18
+_ENOUGH_ROWS = 100_000
 CHUNK_BYTES = 48 << 20
 BUCKET_BYTES = 96 << 20
 _SPILL_FILES = 64
@@ -32,7 +33,11 @@ def chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         step = max(1, min(CHUNK_ROWS, CHUNK_BYTES // row_bytes))
         for start in range(0, table.num_rows, step):
             piece = table.slice(start, step)
-            full = rows + piece.num_rows > CHUNK_ROWS or size + piece.num_rows * row_bytes > CHUNK_BYTES
+            full = (
+                rows >= _ENOUGH_ROWS
+                or rows + piece.num_rows > CHUNK_ROWS
+                or size + piece.num_rows * row_bytes > CHUNK_BYTES
+            )
             if held and (full or piece.schema != held[0].schema):
                 yield pa.concat_tables(held)
                 held, rows, size = [], 0, 0

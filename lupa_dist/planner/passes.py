@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,12 +23,14 @@ from lupa_dist.engine import (
     merge_states,
 )
 from lupa_dist.engine.job import Failure
+from lupa_dist.engine.notes import merge_notes
 from lupa_dist.engine.source import Positions
 from lupa_dist.engine.streams import chunks, gather, scatter
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.planner.chunk import Chunk
 from lupa_dist.planner.steps import Steps, ask, failure_of
 from lupa_dist.planner.tasks import Exchange, Scan, Task
+from lupa_dist.states import merge_by_key
 
 if TYPE_CHECKING:
     from lupa_dist.predicates import Predicate
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _LOG = -1
-_NOTES_KEPT = 200
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,12 @@ class ReadLog:
     """The counts of all their notes, by kind."""
 
     def merge(self, other: ReadLog) -> ReadLog:
-        notes = sorted(self.notes + other.notes, key=lambda n: (n.file or "", n.kind, json.dumps(n.detail)))
         return ReadLog(
             self.rows_read + other.rows_read,
             self.rows_in_scope + other.rows_in_scope,
             self.rows_by_part | other.rows_by_part,
-            tuple(notes[:_NOTES_KEPT]),
-            {kind: self.noted.get(kind, 0) + other.noted.get(kind, 0) for kind in self.noted | other.noted},
+            merge_notes(self.notes, other.notes),
+            merge_by_key(self.noted, other.noted),
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from lupa_dist.columns import Field, fields_of
 from lupa_dist.engine.job import Failure
+from lupa_dist.engine.notes import settled
 from lupa_dist.messages import Text
 from lupa_dist.profile.diagnostics import chosen, crashed
 from lupa_dist.profile.facts import TableFacts
@@ -101,7 +102,7 @@ def _meta(facts: TableFacts) -> dict[str, Any]:
     narrowed = facts.layout.where is not None or (options.fraccion or 1) < 1
     sample = facts.layout.fields and _first_state(facts, SampleRows.for_layout(facts.layout))
     settings = {name: plain(value) for name, value in options if name != "validadores_personales"}
-    notes = [{"tipo": note.kind, "archivo": note.file, "n": note.count, **note.detail} for note in log.notes]
+    notes = settled(log.notes, log.noted)
     return settings | {
         "nombre": options.nombre or origin.name,
         "corrida": options.corrida or uuid.uuid4().hex,

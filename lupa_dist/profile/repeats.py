@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from lupa_dist.arrays import run_starts, to_numpy
 from lupa_dist.columns import Counts, Field
-from lupa_dist.columns.hashing import Hashes, hash_bytes
+from lupa_dist.columns.hashing import Hashes, among, hash_bytes
 from lupa_dist.planner import Chunk, Exchange
 from lupa_dist.profile.selectors import CellSelector, Selector
 from lupa_dist.text.encoding import composed
+from lupa_dist.text.values import TextValues
 
 GROUPS_KEPT = 100_000
 COMMONEST_KEPT = 20
@@ -65,7 +66,7 @@ def _colliding(first: np.ndarray) -> np.ndarray:
     twice = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(twice):
         return np.zeros(0, dtype=np.intp)
-    return np.flatnonzero(to_numpy(pc.is_in(pa.array(first), pa.array(twice))))
+    return np.flatnonzero(among(first, twice))
 
 
 def _collapse(lanes: list[np.ndarray], counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,8 +103,7 @@ def _repeats(rows: pa.Table) -> Groups:
 def in_groups(hashes: Hashes, groups: bytes) -> np.ndarray:
     """Which hashes are among `Groups.hashes`, given as bytes so that a selector can be compared."""
     wanted = np.frombuffer(groups, dtype=np.uint64).reshape(-1, 2)
-    first, second = (to_numpy(pc.is_in(pa.array(hashes[i]), pa.array(wanted[:, i].copy()))) for i in range(2))
-    return first & second
+    return among(hashes[0], wanted[:, 0]) & among(hashes[1], wanted[:, 1])
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,9 @@ class RepeatedValues(Exchange[Groups]):
 
 
 def folded(values: pa.Array, fold: Fold) -> pa.Array:
-    return pc.utf8_lower(values) if fold == "minusculas" else composed(values)
+    if fold == "nfc":
+        return composed(values)
+    return pc.utf8_lower(values) if TextValues(values).non_ascii.any() else pc.ascii_lower(values)
 
 
 @dataclass(frozen=True)
@@ -195,7 +197,7 @@ class Variants(Exchange[Groups]):
     def reduce(self, rows: pa.Table) -> Groups:
         first, second, variant, counts = (to_numpy(column) for column in rows.columns)
         # Only a form that some changed value has can be shared.
-        near = np.flatnonzero(to_numpy(pc.is_in(pa.array(first), pa.array(first[variant != 0]))))
+        near = np.flatnonzero(among(first, first[variant != 0]))
         kept, counts = _collapse([first[near], second[near], variant[near]], counts[near])
         first, second = first[near][kept], second[near][kept]
         forms, values = _collapse([first, second], np.ones(len(first), dtype=np.int64))

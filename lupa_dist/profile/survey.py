@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from lupa_dist.arrays import conform, whole
+from lupa_dist.arrays import conform, run_starts, whole
 from lupa_dist.columns import Column, Counts, Field, Kind
 from lupa_dist.columns.field import NUMERIC, value_type
 from lupa_dist.columns.nested import logical_bytes
@@ -170,7 +170,8 @@ class SampleRows(Scan[RowSample]):
     def _below(self, ceiling: int, chunk: Chunk) -> RowSample:
         hashes = chunk.row_hashes(self.hashed)[0]
         if ceiling == NO_CEILING and len(hashes) > self.max_rows:
-            different = np.unique(hashes)
+            different = np.sort(hashes)
+            different = different[run_starts(different)]
             ceiling = int(different[self.max_rows]) - 1 if len(different) > self.max_rows else ceiling
         chosen = np.flatnonzero(hashes <= np.uint64(ceiling))
         rows = conform(chunk.select(self.kept).take(chosen), self.schema)

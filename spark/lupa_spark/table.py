@@ -39,6 +39,7 @@ Plan = Callable[[Sequence[int]], tuple[DataFrame, workers.Decoder]]
 Steps in a row are composed in Python, so rows cross the JVM only at a shuffle.
 """
 
+_MAX_TASKS = 2048
 _CLOSURE_BYTES = 8 << 20
 _COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -75,7 +76,7 @@ class SparkTable(Table):
         if parts is None:
             frame = session.createDataFrame(list(enumerate(pickled)), "id long, part binary").repartition(count)
         else:
-            frame = session.range(0, count, 1, max(1, count))
+            frame = session.range(0, count, 1, max(1, min(count, _MAX_TASKS)))
 
         def plan(columns: Sequence[int]) -> tuple[DataFrame, workers.Decoder]:
             return frame, partial(workers.read_parts, parts, list(columns))
