@@ -2,16 +2,21 @@
 
 import os
 import shutil
+import subprocess
+import sys
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.support import DaskEngine, SparkEngine, unavailable
+from tests.support import DaskEngine, SparkEngine, free_port, unavailable, wait_for_port
 
 # A kernel or diagnostic that raises fails the test, instead of becoming a coverage row.
 os.environ["LUPA_DEBUG"] = "1"
+
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -19,7 +24,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "spark" in getattr(item, "fixturenames", ()):
+        if {"spark", "spark_submit"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.spark)
 
 
@@ -35,7 +40,7 @@ def _spark_session(tmp_path_factory):
         .config("spark.sql.shuffle.partitions", "2")
         .config("spark.sql.session.timeZone", "America/Montevideo")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
-        .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        .config("spark.driver.extraJavaOptions", QUICK_JVM)
         .getOrCreate()
     )
     _set_active(session, False)
@@ -75,3 +80,42 @@ def public_data():
     if not folder.is_dir():
         unavailable("the public test data is absent: set LUPA_DATOS_PUBLICOS")
     return folder
+
+
+@pytest.fixture(scope="session")
+def spark_submit():
+    """The start of a `spark-submit` command line for a local session with Delta."""
+    if not find_spec("pyspark") or not shutil.which("java"):
+        unavailable("Spark needs pyspark and Java")
+    import pyspark
+
+    from lupa_spark.session import DELTA_SETTINGS, LOCAL_SETTINGS
+
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    release = ".".join(pyspark.__version__.split(".")[:2])
+    package = f"io.delta:delta-spark_{release}_2.13:{version('delta-spark')}"
+    jars = ["--jars", os.environ["LUPA_DELTA_JARS"]] if "LUPA_DELTA_JARS" in os.environ else ["--packages", package]
+    settings = LOCAL_SETTINGS | DELTA_SETTINGS | {"spark.sql.shuffle.partitions": "2"}
+    return [
+        str(Path(pyspark.__file__).parent / "bin" / "spark-submit"),
+        *("--master", "local[2]", "--driver-java-options", QUICK_JVM, *jars),
+        *(word for key, value in settings.items() for word in ("--conf", f"{key}={value}")),
+    ]
+
+
+@pytest.fixture(scope="session")
+def connect_url(spark_submit, tmp_path_factory):
+    """A Spark Connect server with Delta, on loopback. Use it from a subprocess: pyspark's mode is per process."""
+    folder, port = tmp_path_factory.mktemp("connect"), free_port()
+    settings = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
+    command = [*spark_submit, *(word for key, value in settings.items() for word in ("--conf", f"{key}={value}"))]
+    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    with open(folder / "log", "w") as log:
+        server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+    try:
+        wait_for_port(port, server)
+        yield f"sc://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait()

@@ -1,6 +1,8 @@
 """Helpers shared by the tests."""
 
 import os
+import socket
+import time
 from itertools import pairwise
 
 import pandas as pd
@@ -62,3 +64,20 @@ class SparkEngine:
 
     def collect(self, frame):
         return frame.toArrow() if hasattr(frame, "toArrow") else pa.Table.from_pandas(frame.toPandas())
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for_port(port, process, patience=240):
+    """Return once a server that we started listens on loopback."""
+    deadline = time.monotonic() + patience
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.2)
+    pytest.fail(f"{process.args[0]} did not start listening")

@@ -1,0 +1,39 @@
+"""`lupa-dist perfilar`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lupa_dist.cli.common import conf_flag, json_flag, option_flags, print_json, settings
+from lupa_dist.engine.options import RunOptions
+from lupa_dist.engine.reading import ReadOptions
+from lupa_dist.profile.options import ProfileOptions
+
+
+@click.command("perfilar")
+@click.argument("ruta")
+@json_flag
+@conf_flag
+@click.option("--plan", is_flag=True, help="Print the passes and the size of the work, and read no row.")
+@option_flags(RunOptions, ProfileOptions, ReadOptions)
+def command(ruta: str, as_json: bool, conf: Path | None, plan: bool, **flags: Any) -> None:
+    """Tell what is wrong with a table.
+
+    RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name. Every option of
+    docs/options.md is a flag too, also those not listed here.
+    """
+    from lupa_dist.api.profile import perfilar, planificar_perfil
+    from lupa_dist.cli.terminal import print_profile
+
+    options = settings(conf, flags)
+    if plan:
+        print_json(planificar_perfil(ruta, **options))
+        return
+    profile = perfilar(ruta, **options)
+    if as_json:
+        print_json(profile.a_json())
+    else:
+        print_profile(profile)
