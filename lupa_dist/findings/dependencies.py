@@ -1,0 +1,93 @@
+"""Dependencies between columns, and the rows that break them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lupa_dist.messages import Text
+from lupa_dist.planner import Steps
+from lupa_dist.profile.diagnostics import table_diagnostic
+from lupa_dist.profile.facts import TableFacts
+from lupa_dist.results.draft import Attachment, Finding, Outcome
+from lupa_dist.results.profile import LAYOUTS
+from lupa_dist.results.tables import table
+from lupa_dist.structure.agreement import Outvoted
+from lupa_dist.structure.cells import AllOf, Cells
+from lupa_dist.structure.dependencies import Dependency, DependencyOptions, find_dependencies
+
+_OF_CHANCE = 0.3
+_SCATTERED = 0.6
+_LOPSIDED = 0.5
+_COMPARABLE_SUPPORT = 0.5
+_WITNESS_SUPPORT = 0.8
+
+
+@table_diagnostic("violacion_dependencia")
+def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
+    """One column all but determines another, and scattered rows go against the clear majority of their group.
+
+    Each column is judged by its best determinant alone, so one that another column explains exactly is not reported.
+    """
+    given = facts.options
+    if not given.analizar_dependencias:
+        return []
+    options = DependencyOptions(
+        umbral=given.umbral_dependencia,
+        umbral_casi_clave=given.umbral_casi_clave_dependencia,
+        max_columnas=given.max_columnas_dependencias,
+        max_comparaciones=given.max_comparaciones_dependencias,
+        max_trabajo=given.max_trabajo_dependencias,
+    )
+    search = yield from find_dependencies(facts, options, noisy=True)
+    listed = Attachment("dependencias", lambda *how: table(search.records(*how), LAYOUTS["dependencias"]))
+    return [listed, *search.gaps, *_violations(search.found, options.umbral)]
+
+
+def _rate(each: Dependency) -> float:
+    return each.counted.violations / max(1, each.counted.surplus)
+
+
+def _violations(found: list[Dependency], threshold: float) -> Iterator[Finding]:
+    for dependent in dict.fromkeys(each.dependent for each in found):
+        rivals = [each for each in found if each.dependent is dependent]
+        support = max(each.counted.surplus for each in rivals)
+        rivals = [each for each in rivals if each.counted.surplus >= _COMPARABLE_SUPPORT * support]
+        best, *others = sorted(rivals, key=lambda each: (_rate(each), -each.counted.surplus))
+        if _looks_like_errors(best, threshold):
+            least = _WITNESS_SUPPORT * best.counted.surplus
+            witnesses = [each for each in others if each.counted.surplus >= least and _rate(each) <= 3 * _rate(best)]
+            yield _finding(best, witnesses[:1])
+
+
+def _looks_like_errors(each: Dependency, threshold: float) -> bool:
+    """Exceptions that crowd into a few groups, or split them evenly, are part of the data's structure."""
+    counted = each.counted
+    return (
+        counted.violations > 0
+        and (_rate(each) <= each.noise or counted.compliance >= threshold)
+        and _rate(each) <= _OF_CHANCE * each.chance
+        and counted.sums["outvoted rows"] >= _LOPSIDED * counted.violations
+        and counted.scatter >= _SCATTERED
+    )
+
+
+def _outvoted(each: Dependency) -> Outvoted:
+    return Outvoted(Cells.of(each.determinant), Cells.of(each.dependent), each.counted.outvoted.tobytes())
+
+
+def _finding(best: Dependency, witnesses: list[Dependency]) -> Finding:
+    """A row also breaks the dependency if its determinant is wrong, so a second determinant must agree on the blame."""
+    counted, (x, y), examples = best.counted, best.fields, best.examples()
+    shown = Text("dependencias.por_ejemplo", ejemplos=examples) if examples else ""
+    return Finding(
+        "violacion_dependencia",
+        "sospechoso",
+        best.fields,
+        counted.rows,
+        counted.sums["outvoted rows"],
+        "fila",
+        {"determinante": x.name, "dependiente": y.name, "cumplimiento": counted.compliance, "ejemplos": shown},
+        _outvoted(best),
+        {y: AllOf(tuple(map(_outvoted, [best, *witnesses])))},
+        trace_scope="completo" if counted.complete else "grupos_parciales",
+    )

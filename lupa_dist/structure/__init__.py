@@ -1,0 +1,1 @@
+"""What columns say of each other: dependencies, keys, relations, associations and time."""
