@@ -1,0 +1,1 @@
+"""What builds on stored runs: incremental profiles, collections, histories, comparisons and drift."""
