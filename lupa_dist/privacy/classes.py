@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from lupa_dist.columns import Counts, Field, Kind
-from lupa_dist.messages import Text
-from lupa_dist.results.draft import PersonalData
-from lupa_dist.text.values import TextValues
+import numpy as np
+import pyarrow as pa
 
-_WORDS = {
-    "documento_identidad": "cedula ci dni rut curp documento identificacion id_nacional pasaporte passport ssn",
-    "correo": "correo email mail casilla",
-    "telefono": "telefono celular movil contacto phone",
-    "fecha_nacimiento": "nacimiento birth",
-    "nombre": "nombre nombres apellido apellidos first_name last_name surname persona cliente paciente socio "
-    "beneficiario titular funcionario usuario solicitante responsable contribuyente",
-    "domicilio": "direccion domicilio calle address residencia barrio",
-}
-_EMAIL = r"^[^@\s]+@[^@\s]+\.[^@\s]+$"
+from lupa_dist.arrays import to_numpy
+from lupa_dist.columns import Counts, Field, Kind
+from lupa_dist.columns.field import CALENDAR, NESTED, NUMERIC
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.messages import Text
+from lupa_dist.privacy import content
+from lupa_dist.privacy.content import Content
+from lupa_dist.privacy.names import Hint, hint_of, names_a_thing, names_something_else
+from lupa_dist.results.draft import PersonalData
+from lupa_dist.text.checks import flagged
+from lupa_dist.text.values import TextValues
+from lupa_dist.validators import URUGUAY, VALIDATORS, run_validator
+from lupa_dist.validators.text import as_text
+
+DOCUMENT = "documento_identidad"
+
 _CONTENT_SHARE = 0.8
+_VERIFIED_DISTINCT = 3
+_VARIED = 12
+_NAMES_BY_CONTENT = 0.5
+_NAMES_WITH_HINT = 0.15
+_SHORTEST_DOCUMENT = 10**6
 
 
 @dataclass(frozen=True)
@@ -31,25 +39,127 @@ class PrivacyRules:
     declared: Mapping[str, str | None]
     """Columns that the user says are personal, each with its class if given."""
     validators: Any
+    """None for the built-in document validators, False for none, or the user's: one, a list or a mapping."""
     verified_share: float
     validator_sample: int
 
 
 def classify(field: Field, values: Counts, rules: PrivacyRules, *, is_date: bool = False) -> PersonalData | None:
-    """`values` are those of the whole column or, past the value cap, of the row sample."""
-    ascii_name = unicodedata.normalize("NFKD", field.name).encode("ascii", "ignore").decode()
-    words = "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", ascii_name)).lower()
-    named = next((kind for kind, all_ in _WORDS.items() if any(f"_{w}_" in f"_{words}_" for w in all_.split())), None)
+    """`values` are those of the whole column or, past the value cap, of the row sample; none if it was not read."""
+    hint = hint_of(field.name)
     if field.name in rules.declared:
-        kind = rules.declared[field.name] or named or "declarado"
+        kind = rules.declared[field.name] or (hint.kind if hint else "declarado")
         return PersonalData(kind, None, Text("personal.declarado"), "declarado", True)
-    if field.kind is Kind.TEXT and len(values):
-        text = TextValues(values.values).trimmed
-        share = values.take(text.matching(_EMAIL, text.holding(ord("@"), ord("@")))).total / values.total
-        if share >= _CONTENT_SHARE:
-            return PersonalData("correo", share, Text("personal.contenido"), "alto", True)
+    is_date = is_date or field.kind in CALENDAR
+    texts = [] if is_date else _probed(field, values)
+    named = hint.kind if hint and _holds(hint, field, values, texts, is_date) else None
+    formed = None
+    if content.has_some_form(texts) or (texts and named == DOCUMENT):
+        formed = _by_form(field, _content(values), rules, named)
+    if formed and (formed.power in ("verificado", "alto") or not named):
+        return formed
     if named:
-        return PersonalData(
-            named, None, Text("personal.nombre"), "alto" if named == "documento_identidad" else "medio", True
-        )
+        return PersonalData(named, None, Text("personal.nombre"), "alto" if named == DOCUMENT else "medio", True)
+    share = content.given_name_share(texts, full=True)
+    if share >= _NAMES_BY_CONTENT and len(values) >= _VERIFIED_DISTINCT and not names_a_thing(field.name):
+        return PersonalData("nombre", None, Text("personal.nombres_de_pila"), "debil", True)
     return None
+
+
+def _probed(field: Field, values: Counts) -> list[str]:
+    """Some values as text. Numbers count only if they are whole and long enough to be a document."""
+    if not len(values) or not (field.kind is Kind.TEXT or (field.kind in NUMERIC and field.divisor == 1)):
+        return []
+    some = content.probe(values).to_pylist()
+    if field.kind is Kind.TEXT:
+        return list(some)
+    long = [number for number in some if _SHORTEST_DOCUMENT <= number < 1e19 and number == int(number)]
+    return [str(int(number)) for number in long] if 2 * len(long) > len(some) else []
+
+
+def _holds(hint: Hint, field: Field, values: Counts, texts: list[str], is_date: bool) -> bool:
+    """Whether the type and the values allow what the name suggests. Values that were not read allow anything."""
+    if field.kind in (Kind.BOOLEAN, Kind.TIME, Kind.DURATION) or (is_date and not hint.kind.startswith("fecha")):
+        return False
+    if hint.needs == "dates":
+        return is_date
+    if hint.needs == "nothing":
+        return not _has_fractions(field, values)
+    if field.kind is not Kind.TEXT:
+        # A struct called `cliente` holds all sorts of things, which are judged one by one.
+        return hint.needs == "text" and field.kind in NESTED - {Kind.STRUCT}
+    if not len(values):
+        return True
+    if hint.kind == "nombre" and not any(char.isalpha() for text in texts for char in text[:80]):
+        return False
+    if hint.needs == "text" or content.given_name_share(texts, full=False) >= _NAMES_WITH_HINT:
+        return True
+    if hint.needs == "variety":
+        return len(values) > _VARIED
+    return Content(content.spaced(values, 200)).share(content.CAPITALISED_WORDS) >= _CONTENT_SHARE
+
+
+def _has_fractions(field: Field, values: Counts) -> bool:
+    if field.kind is not Kind.FLOAT or not len(values):
+        return False
+    numbers = to_numpy(values.values)
+    return bool(np.mean(numbers != np.floor(numbers)) > 0.5)
+
+
+def _content(values: Counts) -> Content:
+    text = TextValues(as_text(values.values))
+    absent = flagged("blanco", text) | flagged("ausencia", text) | flagged("ausencia_o_codigo", text)
+    table = Counts(text.trimmed.array, values.counts)
+    return Content(table if absent.all() else table.take(~absent))
+
+
+def _by_form(field: Field, cells: Content, rules: PrivacyRules, named: str | None) -> PersonalData | None:
+    def found(kind: str, share: float, power: Any, protect: bool = True) -> PersonalData:
+        basis = Text("personal.verificado" if power == "verificado" else "personal.contenido")
+        return PersonalData(kind, share, basis, power, protect)
+
+    def verified(validator: Callable[[pa.Array], pa.Array], among: Content = cells) -> float | None:
+        if len(among.table) < _VERIFIED_DISTINCT:
+            return None
+        return among.accepted(validator, rules.validator_sample, rules.verified_share)
+
+    if (share := cells.share(content.EMAIL)) >= _CONTENT_SHARE:
+        return found("correo", share, "alto")
+    for kind, form, validator in (
+        ("tarjeta", content.CARD, content.card),
+        ("cuenta_bancaria", content.IBAN, content.iban),
+    ):
+        if cells.share(form) >= _CONTENT_SHARE and (accepted := verified(validator)):
+            return found(kind, accepted, "verificado")
+    if named == DOCUMENT or cells.share(content.DOCUMENT) >= _CONTENT_SHARE:
+        for each in _document_validators(rules.validators):
+            if accepted := verified(partial(run_validator, each)):
+                return found(DOCUMENT, accepted, "verificado")
+        some = Content(content.spaced(cells.table, rules.validator_sample))
+        for module, form in content.NATIONAL.items() if rules.validators is None else ():
+            if some.share(form) >= _CONTENT_SHARE and (accepted := verified(content.national(module), some)):
+                return found(DOCUMENT, accepted, "verificado")
+    for kind, form, power in (
+        ("correo", content.SPELT_EMAIL, "debil"),
+        (DOCUMENT, content.WRITTEN_DOCUMENT, "debil"),
+        ("telefono", content.PHONE, "medio"),
+        ("direccion_ip", content.IP, "medio"),
+        ("contacto", f"{content.EMAIL}|{content.PHONE}", "medio"),
+    ):
+        if (share := cells.share(form)) >= _CONTENT_SHARE:
+            return found(kind, share, power)
+    # Digits that someone chose to store as text, under a name that explains nothing.
+    if field.kind is Kind.TEXT and not field.untyped and not names_something_else(field.name):
+        share = cells.share(content.BARE_DOCUMENT)
+        return found(DOCUMENT, share, "debil", protect=False) if share >= _CONTENT_SHARE else None
+    return None
+
+
+def _document_validators(given: Any) -> list[Callable[[Any], Any]]:
+    if given is None or isinstance(given, bool):
+        return [] if given is False else [VALIDATORS[name] for name in URUGUAY]
+    listed = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
+    validators = [VALIDATORS.get(each, each) if isinstance(each, str) else each for each in listed]
+    if not all(map(callable, validators)):
+        raise ErrorOpcion("validadores_personales: give False, a pack of validators, or functions or their names.")
+    return validators
