@@ -119,3 +119,13 @@ def connect_url(spark_submit, tmp_path_factory):
     finally:
         server.terminate()
         server.wait()
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two Dask worker processes, on loopback."""
+    from distributed import Client, LocalCluster
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(2, threads_per_worker=1, **loopback) as workers, Client(workers, set_as_default=False) as client:
+        yield client

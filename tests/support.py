@@ -81,3 +81,13 @@ def wait_for_port(port, process, patience=240):
                 return
         time.sleep(0.2)
     pytest.fail(f"{process.args[0]} did not start listening")
+
+
+def metric(profile, column, name):
+    """One row of `metricas`."""
+    rows = profile.metricas
+    return rows[(rows["columna"] == column) & (rows["metrica"] == name)].iloc[0]
+
+
+def figures(profile, column, *names):
+    return {name: metric(profile, column, name).valor for name in names}

@@ -81,22 +81,20 @@ def _default_client() -> Any:
         return None
 
 
-# Clients last as long as the process, because the lazy frames that a call returns outlive the call.
-@cache
 def _connect(address: str) -> Any:
+    """The client closes when the last table that uses it is dropped."""
     distributed = require("distributed", "dask", "A Dask scheduler address")
     try:
-        client = distributed.Client(address, set_as_default=False, timeout=10)
+        return distributed.Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
         raise ErrorEntorno(
             f"No Dask scheduler answers at {address}. Check the address, or leave it out to run locally."
         ) from error
-    atexit.register(client.close)
-    return client
 
 
 @cache
 def _local_cluster(threads: int, memory: int, folder: Path | None) -> Any:
+    """It lasts as long as the process, since starting one takes seconds."""
     distributed = require("distributed", "dask", "A memory limit")
     cluster = distributed.LocalCluster(
         n_workers=1,
