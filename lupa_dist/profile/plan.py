@@ -15,6 +15,7 @@ from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.run import first_pass, max_passes, planner_for
 from lupa_dist.profile.survey import column_tasks
+from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import layout as table_layout
 from lupa_dist.results.tables import table
 from lupa_dist.states.sketches import Digest, DistinctSketch
@@ -26,7 +27,7 @@ _WITHOUT_QUANTILES = (Kind.BOOLEAN, Kind.BINARY, Kind.LIST, Kind.MAP, Kind.STRUC
 
 
 @dataclass(repr=False, eq=False)
-class PlanPerfil:
+class PlanPerfil(Shown):
     """Sizes are None where the source's metadata does not give them."""
 
     motor: str

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from lupa_dist.results.figures import METRICS
+from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import layout, plain, table
 
 LAYOUTS = {
@@ -42,7 +43,7 @@ JSON_PARTS = ("general", "columnas", "metricas", "hallazgos", "cobertura_diagnos
 
 
 @dataclass(repr=False, eq=False)
-class Perfil:
+class Perfil(Shown):
     """What `perfilar` found. Values of protected columns are already masked."""
 
     general: dict[str, Any]
@@ -58,6 +59,8 @@ class Perfil:
     meta: dict[str, Any]
     dependencias: pd.DataFrame = field(default_factory=lambda: table([], LAYOUTS["dependencias"]))
     duplicados_aproximados: Any = None
+    distribuciones: pd.DataFrame | None = None
+    particiones: pd.DataFrame | None = None
 
     def a_json(self) -> dict[str, Any]:
         """The main parts as JSON values, with tables as lists of records."""
