@@ -361,3 +361,22 @@ def test_too_many_links_for_groups_are_refused(monkeypatch):
     monkeypatch.setattr(frames, "MOST_GROUP_LINKS", 10)
     with pytest.raises(ld.ErrorEntrada, match="limited to 10 links"):
         ld.grupos_duplicados(FIRMS, "marca")
+
+
+def test_the_command(tmp_path):
+    from click.testing import CliRunner
+
+    from lupa_dist.cli.commands.duplicados import command
+
+    def run(*flags):
+        return CliRunner().invoke(command, [str(tmp_path / "firms.csv"), *flags], catch_exceptions=False).output
+
+    FIRMS.to_pandas().to_csv(tmp_path / "firms.csv", index=False)
+    (tmp_path / "conf.yaml").write_text("columnas: [marca]\nnormalizar: {marca: false}\n")
+    printed = json.loads(run("--columnas", "marca", "--json", "--max-resultados", "inf"))
+    assert len(printed["pares"]) == len(TRUTH)
+    assert "Equal once normalised: 0." in run("--conf", str(tmp_path / "conf.yaml"))
+    assert "Recall de muestra" in run("--columnas", "marca", "--muestra", "300", "--idioma", "es")
+    assert "124,750 pairs" in run("--columnas", "marca", "--estimar")
+    with pytest.raises(ld.ErrorEntrada, match="max_largo_valor"):
+        run("--max-largo-valor", "5")

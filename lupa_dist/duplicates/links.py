@@ -14,7 +14,7 @@ from lupa_dist.arrays import run_starts, to_numpy
 from lupa_dist.columns.hashing import mix
 from lupa_dist.duplicates.scheme import GUEST, HOME, WINDOW, Scheme
 from lupa_dist.duplicates.sieve import Found, Sieve, Signed
-from lupa_dist.duplicates.tables import as_frame, expand, filled, pack, unpack
+from lupa_dist.duplicates.tables import as_frame, expand, filled, in_slices, pack, unpack
 from lupa_dist.engine import Table
 
 ENDS = ("first", "rows", "id", "text")
@@ -66,7 +66,9 @@ class Linker:
                 continue
             order = order[np.lexsort((to_numpy(copies["role"])[order], keys[order]))]
             buckets = _Buckets(copies.take(order).combine_chunks(), self.sieve, self.scheme.reach)
-            yield from (buckets.as_links(schema, *found) for found in _gathered(buckets.matches()))
+            for a, b, distance in _gathered(buckets.matches()):
+                for some in in_slices(buckets.signed.size[a] + buckets.signed.size[b]):
+                    yield buckets.as_links(schema, a[some], b[some], distance[some])
             yield filled(schema, 1, compared=[buckets.compared], compared_rows=[buckets.compared_rows])
 
 
@@ -107,7 +109,7 @@ class _Buckets:
         partners = np.where(self.role == GUEST, 0, np.repeat(ends, sizes) - low)
         tiled = np.add.reduceat(partners, starts) >= _TILED_PAIRS
         for a, offset in expand(np.where(np.repeat(tiled, sizes), 0, partners)):
-            yield self._listed(a, low[a] + offset)
+            yield from self._listed(a, low[a] + offset)
         for start, guest, end in zip(starts[tiled].tolist(), guests[tiled].tolist(), ends[tiled].tolist(), strict=True):
             yield from self.sieve.across(
                 self.signed, self.signed, range(start, guest), range(low[start], end), self._due
@@ -120,7 +122,7 @@ class _Buckets:
         columns = {f"{name}_{end}": self.copies[name].take(indices) for name in ENDS for end, indices in ends.items()}
         return filled(schema, len(a), distance=distance, **columns)
 
-    def _listed(self, a: np.ndarray, b: np.ndarray) -> Found:
+    def _listed(self, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
         band = self.band[a]
         due = (band == WINDOW) | (np.abs(self.segment[a] - self.segment[b]) > self.reach)
         for earlier, prints in enumerate(self.prints[:-1]):

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lupa_dist.columns.hashing import mix
-from lupa_dist.text.distances import code_points
+from lupa_dist.duplicates.tables import in_slices
+from lupa_dist.text.distances import code_points, lengths
 
 _CHARACTERS_AT_ONCE = 1 << 16
 _PRIME = np.uint64(0x100000001B3)
@@ -29,15 +30,14 @@ class MinHash:
         salts = mix(mix(np.array([self.seed], dtype=np.uint64)) + np.arange(self.bands * self.rows, dtype=np.uint64))
         multipliers = (salts | np.uint64(1)).astype(np.uint32).reshape(self.bands, self.rows)
         hashes = np.zeros((self.bands, len(texts)), dtype=np.uint64)
-        step = max(1, _CHARACTERS_AT_ONCE * len(texts) // max(1, sum(map(len, texts))))
-        for start in range(0, len(texts), step):
-            codes, sizes = code_points(texts[start : start + step] + "\1" * len(padding))
+        for some in in_slices(lengths(texts), _CHARACTERS_AT_ONCE):
+            codes, sizes = code_points(texts[some] + "\1" * len(padding))
             padded = np.concatenate([padding, codes])
             grams = np.full(len(codes), salts[0])
             for place in range(self.q):
                 grams = grams * _PRIME + padded[place : place + len(codes)]
             words, starts = mix(grams).astype(np.uint32), np.cumsum(sizes) - sizes
-            for band, own in zip(hashes[:, start : start + step], multipliers, strict=True):
+            for band, own in zip(hashes[:, some], multipliers, strict=True):
                 for multiplier in own:
                     band[:] = mix(band + np.minimum.reduceat(words * multiplier, starts))
         return hashes.T

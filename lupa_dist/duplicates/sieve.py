@@ -12,13 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy, whole
-from lupa_dist.duplicates.tables import SLICE, pack, unpack
+from lupa_dist.duplicates.tables import SLICE, in_slices, pack, unpack
 from lupa_dist.lazy import lazy
-from lupa_dist.text.distances import Distance, code_points, heads
+from lupa_dist.text.distances import Distance, code_points, heads, lengths
 
-Found = tuple[np.ndarray, np.ndarray, np.ndarray]
+Found = tuple[np.ndarray, ...]
 """Matching pairs: the index of each end, and their distance."""
 
 Mask = Callable[[slice, slice], np.ndarray | None]
@@ -27,7 +28,6 @@ Mask = Callable[[slice, slice], np.ndarray | None]
 _SLOTS = 64
 _REPEATS = 24
 _LONG = 255
-_TEXTS_AT_ONCE = 1 << 13
 _DENSE_SHARE = 0.15
 """Where more than this share of a tile passes, a block of distances is cheaper than a list of them."""
 _CHARACTERS_PER_EDIT = {"lv": 2, "osa": 2, "dl": 2, "hamming": 2, "lcs": 1, "qgram": 1}
@@ -56,6 +56,7 @@ class Signed:
         self.head = to_numpy(table["head"])
         self.start = self.head.astype(np.uint32)
         """The first two characters."""
+        self.size = to_numpy(pc.binary_length(self.text))
 
     def texts(self, indices: np.ndarray | slice) -> np.ndarray:
         return to_numpy(self.text[indices] if isinstance(indices, slice) else self.text.take(indices))
@@ -89,13 +90,12 @@ class Sieve:
 
     def sign(self, texts: np.ndarray) -> dict[str, pa.Array]:
         repeats, counters = self.questions
-        bits = [
-            np.packbits(_slot_counts(texts[start : start + _TEXTS_AT_ONCE], self.slots)[:, counters] > repeats, axis=1)
-            for start in range(0, len(texts), _TEXTS_AT_ONCE)
-        ]
+        sizes = lengths(texts)
+        counts = (_slot_counts(texts[some], self.slots) for some in in_slices(sizes + _SLOTS, 1 << 20))
+        bits = [np.packbits(each[:, counters] > repeats, axis=1) for each in counts]
         return {
             "bits": pack(np.concatenate(bits)),
-            "length": pa.array(np.minimum(np.fromiter(map(len, texts), np.int64), _LONG).astype(np.uint8)),
+            "length": pa.array(np.minimum(sizes, _LONG).astype(np.uint8)),
             "head": pa.array(heads(texts).astype("<u2").view("<u8").ravel()),
         }
 
@@ -115,14 +115,26 @@ class Sieve:
             limits[:, 1:_LONG, 1:_LONG] = a + b - 2 * np.ceil((2 - 3 * jaro) * a * b / (a + b))
         return limits.clip(0, 255).astype(np.uint8)
 
-    def among(self, left: Signed, right: Signed, a: np.ndarray, b: np.ndarray) -> Found:
+    def among(self, left: Signed, right: Signed, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
         """The matches among listed pairs."""
         differing = sum(_ones(mine[a] ^ theirs[b]) for mine, theirs in zip(left.bits, right.bits, strict=True))
         change = left.head[a] ^ right.head[b]
-        prefix = sum((change << np.uint64(shift) == 0).view(np.uint8) for shift in (0, 16, 32, 48))
+        prefix = np.zeros(len(a), np.uint8)
+        for shift in (0, 16, 32, 48):
+            prefix += change << np.uint64(shift) == 0
         passed = np.flatnonzero(differing <= self._limits[prefix, left.length[a], right.length[b]])
-        a, b = a[passed], b[passed]
-        found = self.distance.pairwise(left.texts(a), right.texts(b))
+        a, b, prefix = a[passed], b[passed], prefix[passed]
+        for some in in_slices(left.size[a] + right.size[b]):
+            yield self._verified(left, right, a[some], b[some], prefix[some])
+
+    def _verified(self, left: Signed, right: Signed, a: np.ndarray, b: np.ndarray, prefix: np.ndarray) -> Found:
+        ones, others = left.texts(a), right.texts(b)
+        if self.distance.method == "jw":
+            # Reading prefixes again costs nearly as much as Jaro itself, so it is left for the few that can match.
+            jaro = Distance("jw", p=0).pairwise(ones, others)
+            hopeful = jaro * (1 - self.distance.p * prefix) <= self.threshold + 1e-9
+            a, b, ones, others = a[hopeful], b[hopeful], ones[hopeful], others[hopeful]
+        found = self.distance.pairwise(ones, others)
         near = found <= self.threshold
         return a[near], b[near], found[near]
 
@@ -141,21 +153,21 @@ class Sieve:
             held.append((a + i.start, b + j.start))
             count += len(cells)
             if count > SLICE // 4:
-                yield self.among(left, right, *map(np.concatenate, zip(*held, strict=True)))
+                yield from self.among(left, right, *map(np.concatenate, zip(*held, strict=True)))
                 held, count = [], 0
         if count:
-            yield self.among(left, right, *map(np.concatenate, zip(*held, strict=True)))
+            yield from self.among(left, right, *map(np.concatenate, zip(*held, strict=True)))
 
     def _tiles(
         self, left: Signed, right: Signed, rows: range, columns: range, mask: Mask
     ) -> Iterator[tuple[slice, slice, np.ndarray]]:
         """A tile is worked in strips that fit the processor's cache. Where `left` is `right`, only its upper half."""
-        lengths, kinds = np.unique(left.length[rows.start : rows.stop], return_inverse=True)
+        seen, kinds = np.unique(left.length[rows.start : rows.stop], return_inverse=True)
         width = min(self.side, 4096)
         height = max(1, min(self.side, (1 << 17) // min(width, max(1, len(columns)))))
         for column in range(columns.start, columns.stop, width):
             j = slice(column, min(columns.stop, column + width))
-            usual, prefixed = (self._limits[prefix][lengths][:, right.length[j]].copy() for prefix in (1, 4))
+            usual, prefixed = (self._limits[prefix][seen][:, right.length[j]].copy() for prefix in (1, 4))
             extra = prefixed - usual
             last = min(rows.stop, j.stop - 1) if left is right else rows.stop
             for row in range(rows.start, last, height):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from lupa_dist.arrays import to_numpy, whole
+from lupa_dist.arrays import run_starts, to_numpy, whole
 from lupa_dist.columns.hashing import hash_bytes, mix
 from lupa_dist.engine import Table
 
@@ -56,6 +57,12 @@ def locate(counts: np.ndarray, ends: np.ndarray, numbers: np.ndarray) -> tuple[n
     """The `(i, k)` that have these numbers in the order of `expand`."""
     owners = np.searchsorted(ends, numbers, side="right")
     return owners, numbers - ends[owners] + counts[owners]
+
+
+def in_slices(sizes: np.ndarray, budget: int = 16 << 20) -> Iterator[slice]:
+    """Consecutive stretches whose sizes add up to about `budget`, so that long texts go in fewer at a time."""
+    starts = run_starts(np.cumsum(sizes, dtype=np.int64) // budget).tolist()
+    return (slice(start, end) for start, end in pairwise([*starts, len(sizes)]))
 
 
 def pairs_among(counts: np.ndarray) -> np.ndarray:

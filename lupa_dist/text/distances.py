@@ -83,7 +83,7 @@ class Distance:
         rows: Any = slice(None) if aligned else (slice(None), None)
         if self.method == "jw":
             jaro = compute(left, right, scorer=fuzz.Jaro.distance, dtype=np.float64)
-            return self._winkler(jaro, heads(left)[rows], heads(right)).round(DECIMALS)
+            return (self._winkler(jaro, heads(left)[rows], heads(right)) if self.p else jaro).round(DECIMALS)
         if self.method == "soundex":
             codes = soundex(pl.Series([*left, *right], dtype=pl.String)).rank("dense").to_numpy()
             return (codes[: len(left)][rows] != codes[len(left) :]).astype(np.float64)
