@@ -19,6 +19,7 @@ import lupa_dist as ld
 from benchmark.corpora import addresses, companies, corpus, mistyped, names
 from lupa_dist.duplicates import frames, survey
 from lupa_dist.duplicates.search import Search
+from lupa_dist.engine import streams
 from lupa_dist.text.distances import Distance, Method
 
 OPEN = {"proteger_datos_personales": False, "max_resultados": math.inf}
@@ -120,7 +121,7 @@ def test_the_sieve_works_without_numpy_2(monkeypatch):
 def test_order_partitioning_and_engine_change_nothing(engine):
     options = NARROW | {"max_resultados": 30, "muestra_recall": 200, "bloquear_por": "zona"}
     expected = detect(**options)
-    shuffled = engine.frame(FIRMS.take(np.random.default_rng(1).permutation(len(FIRMS))), partitions=3)
+    shuffled = engine.frame(FIRMS.take(np.random.default_rng(1).permutation(len(FIRMS))), partitions=2)
     assert detect(shuffled, **options).a_json() == expected.a_json()
     assert expected.alcance["corte_en_empate"]
     assert expected.alcance["recall_estado"] == "estimado"
@@ -128,7 +129,7 @@ def test_order_partitioning_and_engine_change_nothing(engine):
 
 def test_frames_of_pairs_and_groups(engine, monkeypatch):
     monkeypatch.setattr(survey, "HEAVY_ROWS", 2)
-    data = engine.frame(FIRMS, partitions=3)
+    data = engine.frame(FIRMS, partitions=2)
     assert as_pairs(engine.collect(ld.pares_duplicados(data, "marca", clave="id"))) == TRUTH
     groups = engine.collect(ld.grupos_duplicados(data, "marca", clave="id"))
     assert as_groups(groups) == true_groups(TRUTH, FIRMS["id"].to_pylist())
@@ -148,6 +149,12 @@ def test_a_long_chain_is_one_group_under_a_composite_key():
     table = pa.table({"a": ["k"] * 99, "b": range(100, 199), "t": ["x" * n for n in range(1, 100)]})
     groups = ld.grupos_duplicados(table, "t", "lv", 1, clave=["a", "b"])
     assert groups["grupo"].to_pylist() == ["k | 100"] * 99
+
+
+def test_groups_hold_when_exchanges_spill(monkeypatch):
+    monkeypatch.setattr(streams.gather, "__defaults__", (1000,))
+    monkeypatch.setattr(streams, "CHUNK_ROWS", 50)
+    assert as_groups(ld.grupos_duplicados(FIRMS, "marca", clave="id")) == true_groups(TRUTH, FIRMS["id"].to_pylist())
 
 
 def test_splitting_hot_buckets_keeps_every_pair_once():

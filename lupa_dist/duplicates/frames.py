@@ -13,12 +13,22 @@ from lupa_dist.arrays import from_polars, run_starts
 from lupa_dist.columns.hashing import mix
 from lupa_dist.duplicates.closest import pair_kinds
 from lupa_dist.duplicates.subject import Subject
-from lupa_dist.duplicates.tables import Side, as_arrow, as_frame, beside, expand, hash_names, nth_pair, pairs_among
+from lupa_dist.duplicates.tables import (
+    SLICE,
+    Side,
+    as_arrow,
+    as_frame,
+    beside,
+    expand,
+    hash_names,
+    nth_pair,
+    pairs_among,
+)
 from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorEntrada
 
 MOST_GROUP_LINKS = 30_000_000
-"""Groups are closed in one task, which holds the links that remain once each partition has dropped its cycles."""
+"""Groups are closed in one task, which holds one link for each value that joins the group of another."""
 
 _SPREAD = 256
 
@@ -127,25 +137,30 @@ def _forest(edges: pl.DataFrame) -> pl.DataFrame:
 
 
 def _forests(schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    held = as_frame(schema.empty_table()).drop("hash")
+    """The high half of a hash picks the task and the low half the batch, so one task gets these bit by bit."""
     for table in tables:
-        held = _forest(pl.concat([held, as_frame(table)]))
-        if len(held) > 1 << 20:
-            yield as_arrow(held.with_columns(hash=0), schema)
-            held = held.clear()
-    yield as_arrow(held.with_columns(hash=0), schema)
+        yield as_arrow(_forest(as_frame(table)).with_row_index("hash"), schema)
 
 
 def _labels(heavy: pl.Series, schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    held: list[pl.DataFrame] = []
     for table in tables:
-        if len(table) > MOST_GROUP_LINKS:
-            raise ErrorEntrada(
-                f"Groups are limited to {MOST_GROUP_LINKS:,} links, and there are {len(table):,}. Lower umbral, "
-                "run each block apart, or give the pairs to a graph library."
-            )
-        labels = _forest(as_frame(table)).select(first="fila_1", group="fila_2")
-        lanes = pl.when(pl.col("first").is_in(heavy.implode())).then(_SPREAD).otherwise(1)
+        held.append(as_frame(table).drop("hash"))
+        if sum(map(len, held[1:])) >= len(held[0]):
+            held = [_bounded_forest(held)]
+    lanes = pl.when(pl.col("first").is_in(heavy.implode())).then(_SPREAD).otherwise(1)
+    for labels in _bounded_forest(held).select(first="fila_1", group="fila_2").iter_slices(SLICE) if held else ():
         yield _laned(labels.with_columns(lane=pl.int_ranges(lanes), name=None).explode("lane"), schema)
+
+
+def _bounded_forest(edges: list[pl.DataFrame]) -> pl.DataFrame:
+    forest = _forest(pl.concat(edges))
+    if len(forest) > MOST_GROUP_LINKS:
+        raise ErrorEntrada(
+            f"Groups are limited to {MOST_GROUP_LINKS:,} links, not counting redundant ones, and there are more. "
+            "Lower umbral, run parts of the table apart with donde, or give the pairs to a graph library."
+        )
+    return forest
 
 
 def _in_lanes(schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -18,6 +18,7 @@ from lupa_dist.messages import PROTECTED_EVIDENCE, PROTECTED_KEY, Value
 from lupa_dist.privacy.publish import publish
 from lupa_dist.results.draft import ColumnDraft, Draft, Finding, Outcome, Trace
 from lupa_dist.results.profile import LAYOUTS
+from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import DTYPES, layout, plain, table
 
 PAIR_FINDINGS = {
@@ -35,7 +36,7 @@ _PAIRS = layout(
 
 
 @dataclass(repr=False, eq=False)
-class DuplicadosAproximados:
+class DuplicadosAproximados(Shown):
     """The closest pairs of rows, and in `alcance` how many there are and what share of them was found."""
 
     pares: pd.DataFrame
