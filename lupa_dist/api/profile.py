@@ -9,17 +9,15 @@ from typing import Any, Literal
 import pandas as pd
 
 from lupa_dist.api.opening import OPENING_OPTIONS, open_table
-from lupa_dist.api.progress import progress_bar
-from lupa_dist.api.storing import open_with_store, save_once
+from lupa_dist.api.profiling import measure
+from lupa_dist.api.storing import open_with_store
 from lupa_dist.errors import AvisoLupa, ErrorOpcion
 from lupa_dist.options import reject_unknown
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.plan import PlanPerfil, plan_profile, size_notice
-from lupa_dist.profile.run import profile_table
 from lupa_dist.results.profile import Perfil
 from lupa_dist.store.options import StoreOptions
-from lupa_dist.store.profiles import profile_run
 
 __all__ = ["Perfil", "PlanPerfil", "cobertura", "columnas", "hallazgos", "n_filas", "perfilar", "planificar_perfil"]
 
@@ -62,7 +60,8 @@ def perfilar(
         corrida: The id of the run.
         nucleos: Cores of the embedded engine.
         progreso: Whether to draw a progress bar; by default, only on a terminal.
-        **opciones: Thresholds, declarations and reading options; see `docs/options.md`.
+        **opciones: Thresholds, declarations and reading options (`docs/options.md`), and `incremental`,
+            `refrescar_cada` and `por` (`docs/history.md`).
 
     Examples:
         >>> import pandas as pd
@@ -81,13 +80,13 @@ def perfilar(
         table, store = open_with_store(datos, storing.almacen, given)
         if not (options.nombre or table.origin.name):
             raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
-    if notice := size_notice(table, Layout.of(table.schema, options)):
+    layout = Layout.of(table.schema, options)
+    if not storing.incremental and (notice := size_notice(table, layout)):
         warnings.warn(notice, AvisoLupa, stacklevel=2)
-    with progress_bar(progreso, options.idioma) as progress:
-        profile = profile_table(table, options, progress)
+    profiled = measure(datos, table, layout, store, given)
     if store:
-        save_once(store, profile_run(profile, fresh_id=options.corrida is None))
-    return profile
+        profiled.save(store)
+    return profiled.profile
 
 
 def planificar_perfil(datos: Any, **opciones: Any) -> PlanPerfil:

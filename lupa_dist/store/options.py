@@ -21,7 +21,7 @@ class StoreOptions(Options):
     incremental: bool = False
     """Keep states in the store, and read only what a Delta table gained since the last run."""
     refrescar_cada: PositiveInt | None = None
-    """With `incremental`, read the whole table on every Nth run that finds new data, so that nothing stays stale."""
+    """With `incremental`, read the whole table on every Nth run, if anything would be stale."""
     por: str | None = None
     """A column, such as the day, for each of whose values the main metrics are also measured."""
 

@@ -23,10 +23,11 @@ def profile_run(
     meta, findings = profile.meta, profile.hallazgos
     severities = findings["severidad"][findings["estado"] != "desactualizado"].tolist()
     tables = {METRICS: profile.metricas, FINDINGS: findings, COVERAGE: profile.cobertura_diagnosticos}
-    if (partitions := getattr(profile, "particiones", None)) is not None:
-        tables[PARTITIONS] = partitions
+    if profile.particiones is not None:
+        tables[PARTITIONS] = profile.particiones
     summary = {name: meta.get(name) for name in ("motor", "origen", "version_origen", "filas_leidas")} | {
         "universo": next(iter(profile.metricas["universo"]), None),
+        "modo": meta.get("incremental", {}).get("modo"),
         "filas": profile.general["filas"],
         "columnas": profile.general["columnas"],
         "n_errores": severities.count("error"),

@@ -48,8 +48,8 @@ class StoreTable:
     @property
     def properties(self) -> dict[str, str]:
         """Statistics cover the keys alone, so that no value of the data reaches the Delta log."""
-        retention = {} if self.keeps_deleted else {"delta.deletedFileRetentionDuration": "interval 0 hours"}
-        return {"delta.dataSkippingNumIndexedCols": str(len(_KEYS.split())), **retention}
+        erasing = {"delta.deletedFileRetentionDuration": "interval 0 hours", "delta.enableDeletionVectors": "false"}
+        return {"delta.dataSkippingNumIndexedCols": str(len(_KEYS.split())), **({} if self.keeps_deleted else erasing)}
 
     def rows(self, frame: pd.DataFrame, keys: Mapping[str, Any]) -> pa.Table:
         """A frame in this table's schema. Columns that it lacks are null; others are left out."""
@@ -81,19 +81,19 @@ def as_frame(rows: pa.Table) -> pd.DataFrame:
 
 RUNS = StoreTable(
     "corridas",
-    "tipo version_formato:count guardado:instant version_lupa motor origen version_origen:count universo "
+    "tipo version_formato:count guardado:instant version_lupa motor origen version_origen:count universo modo "
     "filas:count columnas:count filas_leidas:count n_errores:count n_sospechosos:count n_no_evaluados:count documento",
 )
 METRICS = StoreTable(
     "metricas",
     "columna metrica valor:real valor_texto estado metodo error_esperado:real limite_inferior:real "
-    "limite_superior:real universo motivo posicion:count",
+    "limite_superior:real universo motivo posicion:count version_descrita:count",
 )
 FINDINGS = StoreTable(
     "hallazgos",
     "id_hallazgo columna tipo_hallazgo severidad descripcion evidencia sugerencia n_evaluados:count "
-    "n_afectados:count unidad_conteo estado estado_reparacion trazabilidad:json columnas:json",
+    "n_afectados:count unidad_conteo estado estado_reparacion trazabilidad:json columnas:json version_descrita:count",
 )
 COVERAGE = StoreTable("cobertura", "diagnostico columna estado motivo como_resolverlo dependencia")
-PARTITIONS = StoreTable("particiones", "por particion columna metrica valor:real")
-STATES = StoreTable("estados", "columnas_con_valores:json parte:count contenido:bytes", keeps_deleted=False)
+PARTITIONS = StoreTable("particiones", "por particion columna metrica valor:real fuera_de_rango:flag")
+STATES = StoreTable("estados", "clase columnas_con_valores:json parte:count contenido:bytes", keeps_deleted=False)

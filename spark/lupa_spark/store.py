@@ -17,7 +17,7 @@ from lupa_spark.sources import quoted
 from lupa_spark.types import spark_schema
 
 _NO_DELTA = re.compile(r"DATA_SOURCE_NOT_FOUND|DELTA_CONFIGURE_SPARK_SESSION")
-_ABSENT = re.compile(r"PATH_DOES_NOT_EXIST|TABLE_OR_VIEW_NOT_FOUND|DELTA_TABLE_NOT_FOUND|DELTA_MISSING_DELTA_TABLE")
+_ABSENT = re.compile(r"PATH_DOES_NOT_EXIST|(PATH|TABLE_OR_VIEW|DELTA_TABLE)_NOT_FOUND|DELTA_MISSING_DELTA_TABLE")
 _LOST_RACE = re.compile(r"Concurrent\w+Exception|DELTA_CONCURRENT|(?i:(protocol|metadata)_?changed)|ALREADY_EXISTS")
 _NO_SCHEMA = re.compile(r"SCHEMA_NOT_FOUND|CATALOG_NOT_FOUND|NO_SUCH_CATALOG|REQUIRES_SINGLE_PART_NAMESPACE")
 
@@ -68,7 +68,11 @@ class SparkBackend:
         self._change(table, f"OPTIMIZE {self._identifier(table)}")
 
     def vacuum(self, table: StoreTable) -> None:
-        self._change(table, f"VACUUM {self._identifier(table)}")
+        """`LITE` cannot touch the files of a write in progress. It came with Delta 3.3."""
+        try:
+            self._change(table, f"VACUUM {self._identifier(table)} LITE")
+        except ErrorAlmacen:
+            self._change(table, f"VACUUM {self._identifier(table)}")
 
     def check_writable(self) -> None:
         """Spark has no cheap way to tell."""

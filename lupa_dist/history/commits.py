@@ -1,0 +1,70 @@
+"""What the log of a Delta table tells: when its data changed, and whether it only grew."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from lupa_dist.engine import Table
+from lupa_dist.messages import Text
+
+Effect = Literal["none", "append", "other"]
+Span = tuple[int, int]
+"""The commits after one version, up to and including another."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    version: int
+    moment: datetime.datetime
+    operation: str
+    effect: Effect
+    """On the rows. OPTIMIZE and VACUUM have none."""
+
+
+class Rescan(Exception):
+    """The whole table must be read, for a reason under `incremental.motivo` in the catalogue."""
+
+    def __init__(self, reason: str, **parameters: object) -> None:
+        self.reason = Text(f"incremental.motivo.{reason}", **parameters)
+
+
+class DeltaLog(Protocol):
+    """The log of one table, up to the version that is being profiled."""
+
+    id: str
+    created: datetime.datetime | None
+
+    def commits(self) -> Iterator[Commit]:
+        """Newest first, as far back as the log goes without a gap."""
+
+    def added(self, spans: Sequence[Span]) -> Table:
+        """The rows that these spans of appends brought. It may raise `Rescan`."""
+
+    def comments(self) -> dict[str, str]:
+        """By column."""
+
+    def description(self) -> str | None: ...
+
+
+def last_change(log: DeltaLog) -> Commit | None:
+    """The newest commit that changed data, if the log still has it."""
+    return next((commit for commit in log.commits() if commit.effect != "none"), None)
+
+
+def appends_since(log: DeltaLog, version: int, moment: str) -> list[Span]:
+    """The runs of appends after a version, which was committed at `moment`. Raises `Rescan` if more happened."""
+    spans: list[Span] = []
+    for commit in log.commits():
+        if commit.version < version or (commit.version == version and commit.moment.isoformat() != moment):
+            raise Rescan("otra_historia", version=version)
+        if commit.version == version:
+            return spans
+        if commit.effect == "other":
+            raise Rescan("cambio", operacion=commit.operation, version=commit.version)
+        if commit.effect == "append":
+            end = spans.pop(0)[1] if spans and spans[0][0] == commit.version else commit.version
+            spans.insert(0, (commit.version - 1, end))
+    raise Rescan("registro", version=version)
