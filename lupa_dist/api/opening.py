@@ -16,7 +16,7 @@ from lupa_dist.engine import Origin, Source, Table
 from lupa_dist.engine.limits import check_schema
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.engine.reading import ReadOptions
-from lupa_dist.errors import ErrorEntrada, ErrorOpcion, require
+from lupa_dist.errors import ErrorEntrada, ErrorLupa, ErrorOpcion, require
 
 OPENING_OPTIONS = (RunOptions, ReadOptions)
 """The option groups that every function that takes `datos` accepts."""
@@ -73,15 +73,36 @@ def table_name_parts(text: str) -> list[str] | None:
 
 def _open_path(data: str | os.PathLike[str], run: RunOptions, read: ReadOptions) -> Table:
     from lupa_dask.sources.paths import path_source
+    from lupa_dask.sources.storage import scheme_of
 
     url = os.path.expanduser(os.fspath(data))
     if not url.strip():
         raise ErrorEntrada("The path is empty. Give a file, a folder, a URL or a table name.")
-    # On Databricks, these are the local mounts of a dbfs: path.
-    mounts = [url[5:] if url.startswith("dbfs:/Volumes/") else f"/dbfs{url[5:]}"] if url.startswith("dbfs:") else []
-    engine = engine_for_path(run)
-    table = _read_by_spark(url, isinstance(data, str), run, read) if engine == "spark" else None
-    return table or bind(path_source(next(filter(os.path.exists, mounts), url), read), run, engine)
+    url, engine = _mounted(url), engine_for_path(run)
+    try:
+        table = _read_by_spark(url, isinstance(data, str), run, read) if engine == "spark" else None
+    except ErrorEntrada as refusal:
+        if not scheme_of(url):
+            raise
+        # A session may lack the connector that Python has, and a folder of CSV files looks like any other.
+        try:
+            return bind(path_source(url, read), run, engine)
+        except ErrorLupa:
+            raise refusal from None
+    return table or bind(path_source(url, read), run, engine)
+
+
+def _mounted(url: str) -> str:
+    """A `dbfs:` path as the local one under which Databricks mounts it, if it does."""
+    local = url[5:] if url.startswith("dbfs:/Volumes/") else f"/dbfs{url[5:]}"
+    return local if url.startswith("dbfs:/") and os.path.exists(local) else url
+
+
+def _for_spark(path: str) -> str:
+    """A local path as Spark names it, whatever its default file system is."""
+    if "DATABRICKS_RUNTIME_VERSION" in os.environ and path.startswith(("/Volumes/", "/dbfs/")):
+        return "dbfs:" + path.removeprefix("/dbfs")
+    return f"file://{path}"
 
 
 def _read_by_spark(url: str, may_be_name: bool, run: RunOptions, read: ReadOptions) -> Table | None:
@@ -92,7 +113,7 @@ def _read_by_spark(url: str, may_be_name: bool, run: RunOptions, read: ReadOptio
     if (scheme and (read.opciones_almacenamiento or scheme not in _SPARK_SCHEMES)) or kind in ("csv", "jsonl", "xlsx"):
         return None
     local = not scheme and paths.exists(url)
-    if local and not paths.is_delta(url, read):
+    if (local and not paths.is_delta(url, read)) or (not local and paths.has_text_options(read)):
         return None
     parts = table_name_parts(url) if may_be_name and not local and not paths.format_named(url) else None
     if not (scheme or local or parts or (url.startswith("/") and _has_session(run))):
@@ -106,13 +127,18 @@ def _read_by_spark(url: str, may_be_name: bool, run: RunOptions, read: ReadOptio
         return sources.named_table(session, parts, read.version)
     try:
         if local or kind != "parquet":
-            return sources.delta_path(session, f"file://{location}" if local else url, location, read.version)
+            return sources.delta_path(session, _for_spark(location) if local else url, location, read.version)
     except sources.DeltaUnavailable:
         if local:
             return None
-    except ErrorEntrada:
+        # Read as Parquet, a Delta table would give its deleted rows too.
+        if kind == "delta" or sources.has_delta_log(session, url):
+            raise ErrorEntrada(
+                f"{location} is a Delta table, and this Spark session lacks delta-spark. Add it."
+            ) from None
+    except sources.NotDelta as refusal:
         if local or kind or read.version is not None:
-            raise
+            raise ErrorEntrada(str(refusal)) from None
     return sources.parquet_path(session, url, location)
 
 

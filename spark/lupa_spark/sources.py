@@ -12,11 +12,16 @@ from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from lupa_spark.table import SparkTable
 
 _MISSING = ("NOT_FOUND", "PATH_DOES_NOT_EXIST", "NO_SUCH_CATALOG", "REQUIRES_SINGLE_PART_NAMESPACE")
+_NOT_DELTA = re.compile(r"PATH_DOES_NOT_EXIST|DELTA_MISSING_(DELTA_TABLE|TRANSACTION_LOG)|DELTA_TABLE_NOT_FOUND")
 _NO_DELTA = re.compile(r"DATA_SOURCE_NOT_FOUND|DELTA_CONFIGURE_SPARK_SESSION|UNSUPPORTED_DATASOURCE_FOR_DIRECT_QUERY")
 
 
 class DeltaUnavailable(Exception):
     """The session was started without delta-spark."""
+
+
+class NotDelta(Exception):
+    """Nothing is at the path, or it is not a Delta table."""
 
 
 def quoted(*parts: str) -> str:
@@ -49,9 +54,18 @@ def delta_path(session: SparkSession, path: str, location: str, version: int | N
     except Exception as error:
         if _NO_DELTA.search(str(error)):
             raise DeltaUnavailable from None
+        if _NOT_DELTA.search(str(error)):
+            raise NotDelta(f"{location} does not exist, or is not a Delta table. Check the path.") from None
         raise _refusal(location, error, "does not exist. Check the path.") from None
     name = location.rstrip("/").rpartition("/")[2]
     return _pinned(lambda reader: reader.format("delta").load(path), session, name, location, version, latest, size)
+
+
+def has_delta_log(session: SparkSession, path: str) -> bool:
+    try:
+        return bool(session.read.text(f"{path.rstrip('/')}/_delta_log/*.json").take(1))
+    except Exception:
+        return False
 
 
 def parquet_path(session: SparkSession, path: str, location: str) -> SparkTable:

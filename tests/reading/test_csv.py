@@ -67,7 +67,7 @@ def test_a_file_as_people_save_it_gives_the_cells_as_written(tmp_path, form):
     read = Read(saved(tmp_path, content))
     assert (read.names, read.rows) == (NAMES, ROWS)
     assert chosen.items() <= read.chosen.items()
-    assert set(read.lines) <= {"filas_vacias"}
+    assert set(read.lines) <= {"filas_vacias", "titulo"}
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,8 @@ def test_a_file_as_people_save_it_gives_the_cells_as_written(tmp_path, form):
         ("a,b,c\n1,,\n2,,\n", ["a", "b", "c"], [["1", None, None], ["2", None, None]]),
         ("a,b\nx,1\nAna Gil,\n", ["a", "b"], [["x", "1"], ["Ana Gil", None]]),
         ("Título\npaís,2019,2020\nUY,1,2\n", ["país", "2019", "2020"], [["UY", "1", "2"]]),
+        ("a,b\n#1,x\n#2,\n", ["a", "b"], [["#1", "x"], ["#2", None]]),
+        ("a,b\nTotal,1\nx,1\nTotal,2\n", ["a", "b"], [["Total", "1"], ["x", "1"], ["Total", "2"]]),
         ("7,Ana\n8,Gil\n", ["columna_1", "columna_2"], [["7", "Ana"], ["8", "Gil"]]),
     ],
 )
@@ -100,6 +102,7 @@ def test_ragged_rows_keep_their_place_and_footers_are_noted(tmp_path):
     read = Read(saved(tmp_path, content))
     assert read.rows == [["1", "two\nlines", "3"], ["4", "5", None], ["6", "7", "8"], ["xy", "1", "2"]]
     assert read.lines == {
+        "titulo": [1],
         "filas_cortas": [5],
         "filas_largas": [7],
         "comillas_sueltas": [8],

@@ -119,6 +119,21 @@ def test_spark_table_names(spark, tmp_path):
         spark.sql("DROP TABLE lectura_delta")
 
 
+def test_storage_that_only_spark_reaches(spark, tmp_path):
+    """A viewfs mount of a local folder stands for HDFS."""
+    from lupa_spark.sources import has_delta_log
+
+    write_deltalake(tmp_path / "delta", pa.table({"n": [1, 2]}))
+    (tmp_path / "plain").mkdir()
+    pq.write_table(pa.table({"n": [1]}), tmp_path / "plain/0.parquet")
+    spark._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.lupa.link./data", tmp_path.as_uri())
+    plain, table = (open_table(f"viewfs://lupa/data/{name}", {}) for name in ("plain", "delta"))
+    assert [(each.origin.kind, len(each.collect())) for each in (plain, table)] == [("parquet", 1), ("delta", 2)]
+    assert [has_delta_log(spark, f"viewfs://lupa/data/{name}") for name in ("plain", "delta")] == [False, True]
+    with pytest.raises(ErrorEntrada, match="viewfs://lupa/data/none does not exist"):
+        open_table("viewfs://lupa/data/none", {})
+
+
 def test_variant_in_delta_is_the_same_json_on_both_engines(spark, tmp_path):
     values = """('{"a":[1,2.5,null],"b":"é"}'), ('"x"'), ('null'), (NULL)"""
     spark.sql(f"SELECT parse_json(col1) v FROM VALUES {values}").write.format("delta").option(

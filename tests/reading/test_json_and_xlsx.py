@@ -28,8 +28,9 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
         json.dumps(RECORDS),
         json.dumps(RECORDS, indent=2),
         "[\n" + LINES.replace("\n", ",\n") + "]\n",
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_json_as_people_save_it(tmp_path, content):
     read = Read(saved(tmp_path, content, "t.json"))
@@ -112,7 +113,7 @@ def test_a_sheet_is_read_like_its_csv(workbook):
         ["00042", "3", "2024-02-01", None],
         ["x", "#DIV/0!", None, "true"],
     ]
-    assert read.lines == {"filas_vacias": [5], "pie": [8]}
+    assert read.lines == {"titulo": [1], "filas_vacias": [5], "pie": [8]}
     assert (read.chosen["hoja"], read.chosen["linea_encabezado"]) == ("Datos", 3)
 
 

@@ -22,6 +22,7 @@ from lupa_dist.errors import ErrorEntrada
 
 _DAMAGED = "it is truncated or damaged, or is not in the encoding taken. Copy it again, or pass codificacion=."
 _SAMPLE_LINES = 50
+_WINDOWS = (SAMPLE_BYTES, 4 << 20, MAX_CELL_BYTES)
 _TAIL_BYTES = 1 << 20
 _PADDED_CELLS = 1 << 24
 
@@ -53,16 +54,13 @@ class CsvBlock(Block):
         """
         start, dialect = self.text.next_line(offset), self.layout.dialect
         quote = dialect.quote.encode()
-        window = b""
-        for data in self.text.raw(start, start + MAX_CELL_BYTES, SAMPLE_BYTES) if quote else ():
-            window += data
-            lines = dialect.standard(
-                window[: window.rfind(dialect.newline) + 1] if len(data) == SAMPLE_BYTES else window
-            )
+        for size in _WINDOWS if quote else ():
+            lines = dialect.standard(next(self.text.raw(start, None, size), b""))
+            lines = lines[: lines.rfind(dialect.newline) + 1] if len(lines) == size else lines
             outside, inside = (Records(mark + lines + dialect.newline, dialect) for mark in (b"", quote + b"x"))
             if len(inside) and self._faults(inside, 1) < self._faults(outside, 0):
                 return start + lines.find(dialect.newline, int(inside.ends[0]) - 2) + 1
-            if len(inside) or np.median(outside.widths) >= self.layout.width:
+            if len(inside) or (outside.widths > 1).mean() > 0.9 or (outside.widths == self.layout.width).mean() > 0.5:
                 break
         return start
 
@@ -91,6 +89,8 @@ class CellReader:
     def read(self, blocks: Iterable[bytes], *, is_last: bool = True) -> Iterator[pa.Table | ReadNote]:
         dialect = self.layout.dialect
         skip = 0 if self.number else self.layout.skipped_bytes
+        if self.layout.title_lines and not self.number:
+            yield line_note("titulo", self.name, len(self.layout.title_lines), 0, self.layout.title_lines)
         held = b""
         for data, is_final in _with_long_tail(blocks):
             data, skip = held + dialect.standard(data[skip:]), max(0, skip - len(data))

@@ -92,7 +92,7 @@ class Snapshot:
             for file, found in zip(files, blocks, strict=True)
             for block in found
         ]
-        name = self.table.metadata().name or self.location.rpartition("/")[2]
+        name = self.location.rpartition("/")[2]
         size = sum(file.file.size for file in files)
         return Source(self.schema, parts, Origin("delta", name, self.location, self.version, size=size))
 

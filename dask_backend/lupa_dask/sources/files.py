@@ -23,6 +23,8 @@ U = TypeVar("U")
 _GLOB = re.compile(r"[*?\[]")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _OPENING_THREADS = 8
+_READ_AHEAD = 5 << 20
+_FETCHED_WHOLE = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,22 @@ class File:
     def local(self) -> bool:
         return isinstance(self.filesystem, LocalFileSystem)
 
-    def open(self) -> Any:
-        """The stored bytes, seekable."""
-        return pa.OSFile(self.path) if self.local else self.filesystem.open(self.path, "rb")
+    @property
+    def on_web(self) -> bool:
+        """A web server may not serve ranges of bytes."""
+        return scheme_of(self.name).startswith("http")
+
+    def open(self, *, scattered: bool = False) -> Any:
+        """The stored bytes. They can be read at any offset if `scattered`, or if the file is not on the web."""
+        if self.local:
+            return pa.OSFile(self.path)
+        if self.on_web and not scattered:
+            return self.filesystem.open(self.path, "rb", block_size=0)
+        cache = "all" if self.on_web and self.size <= _FETCHED_WHOLE else "none" if scattered else "readahead"
+        return self.filesystem.open(self.path, "rb", block_size=_READ_AHEAD, cache_type=cache)
 
     def head(self, count: int) -> bytes:
-        with reading(self.name), self.open() as stream:
+        with reading(self.name), self.open(scattered=not self.on_web) as stream:
             return bytes(stream.read(count))
 
 

@@ -34,6 +34,7 @@ SURVEY_BYTES = 256 << 20
 
 _DAMAGED = "it is truncated or damaged, or is not JSON Lines. Copy or export it again."
 _SURVEY_WINDOWS = 32
+_NOT_SPACE = re.compile(r"\S")
 _ARROW_DEPTH = 100
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
@@ -44,7 +45,7 @@ class JsonBlock(Block):
     file: File
     text: TextFile
     is_document: bool
-    """The file is one JSON value over many lines."""
+    """The file is an array, or its records run over several lines."""
     schema: pa.Schema
     number: int = 0
     start: int = 0
@@ -122,16 +123,19 @@ def _document_as_lines(text: TextFile) -> bytes:
         data += block
         if len(data) > MAX_CELL_BYTES:
             raise ErrorEntrada(
-                f"{name} is one JSON value of over {MAX_CELL_BYTES >> 20} MiB, which is the limit. "
+                f"{name} is a JSON document of over {MAX_CELL_BYTES >> 20} MiB, which is the limit. "
                 "Write one record per line."
             )
+    source, decoder, records, at = data.decode(errors="replace"), json.JSONDecoder(strict=False), [], 0
     try:
-        value = json.loads(data.decode(errors="replace"), strict=False)
+        while found := _NOT_SPACE.search(source, at):
+            value, at = decoder.raw_decode(source, found.start())
+            records += value if isinstance(value, list) else [value]
     except RecursionError:
         raise too_deep(name) from None
     except json.JSONDecodeError as error:
         raise ErrorEntrada(f"{name} is neither JSON Lines nor valid JSON: see line {error.lineno}. Mend it.") from None
-    return "".join(json.dumps(record) + "\n" for record in (value if isinstance(value, list) else [value])).encode()
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
 
 
 def _survey(file: File, options: ReadOptions, budget: int) -> tuple[JsonBlock, pa.DataType, set[str]]:

@@ -40,6 +40,9 @@ class Layout:
     skipped_lines: int
     decimal: str
     footer_rows: int | None
+    title_lines: tuple[int, ...]
+    has_subtotals: bool
+    """Rows of totals are among the data, so one at the end is no footer."""
 
     @property
     def width(self) -> int:
@@ -130,7 +133,10 @@ def find_layout(sample: bytes, dialect: Dialect, options: ReadOptions, name: str
     decimal = options.decimal or (_decimal_mark(table, dialect) if table else "")
     skipped = sample.count(dialect.newline, 0, start)
     line = int(lines[kept[top]]) if headed else 0
-    return Layout(dialect, tuple(names), used[0], line, start, skipped, decimal, options.filas_pie)
+    titles = tuple(lines[: kept[top]][~records.blank[: kept[top]]].tolist())
+    labels = table.column(used[0])[: max(0, len(table) - _FOOTER_ROWS)].cast(pa.binary()) if table else None
+    subtotals = labels is not None and _matches(labels, f"(?i)^(?:{_TOTAL.pattern})$") > 0
+    return Layout(dialect, tuple(names), used[0], line, start, skipped, decimal, options.filas_pie, titles, subtotals)
 
 
 def _title_rows(rows: Sequence[Row]) -> int:
@@ -169,17 +175,17 @@ def _is_data(first: Row, rows: Sequence[Row]) -> bool:
     return alike and not (counted or years)
 
 
+def _matches(cells: pa.Array, pattern: str) -> int:
+    return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)
+
+
 def _decimal_mark(table: pa.Table, dialect: Dialect) -> str:
     """The mark of nine in ten of the numbers that can be read in one way only; else empty."""
     cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks]).view(pa.binary())
-
-    def count(pattern: str) -> int:
-        return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)
-
-    points = count(_DECIMAL.replace("M", r"\.").replace("G", ","))
-    commas = count(_DECIMAL.replace("M", ",").replace("G", r"(\.| |\xc2\xa0|\xe2\x80\xaf)"))
+    points = _matches(cells, _DECIMAL.replace("M", r"\.").replace("G", ","))
+    commas = _matches(cells, _DECIMAL.replace("M", ",").replace("G", r"(\.| |\xc2\xa0|\xe2\x80\xaf)"))
     if not points and not commas and dialect.separator == ";":
-        commas = count(r"^\s*[-+]?\d+,\d+\s*$")
+        commas = _matches(cells, r"^\s*[-+]?\d+,\d+\s*$")
     return "." if points > 9 * commas else "," if commas > 9 * points else ""
 
 
@@ -198,10 +204,11 @@ def footer_of(records: Records, layout: Layout) -> np.ndarray:
     for i in range(len(rows) - 1, max(0, len(rows) - 1 - _FOOTER_ROWS), -1):
         short, lone = len(rows[i]) < len(layout.names), _filled(rows[i]) == [0]
         apart = last[i] - last[i - 1] > 1
-        if _TOTAL.fullmatch(labels[i]) and sum(map(bool, map(_TOTAL.fullmatch, labels))) == 1:
+        is_remark = _REMARK.match(labels[i]) and not _REMARK.match(labels[0])
+        if _TOTAL.fullmatch(labels[i]) and sum(map(bool, map(_TOTAL.fullmatch, labels))) + layout.has_subtotals == 1:
             start = i
         elif not (short or lone):
             break
-        elif not _is_figure(labels[i]) and (apart or _REMARK.match(labels[i]) or (lone and (short or coded))):
+        elif not _is_figure(labels[i]) and (apart or is_remark or (lone and (short or coded))):
             start = i
     return last[start:]

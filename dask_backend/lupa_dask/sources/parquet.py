@@ -36,7 +36,7 @@ class ParquetBlock(Block):
     damaged = _DAMAGED
 
     def read(self, choose: Choose) -> Iterator[pa.Table]:
-        with self.file.open() as stream:
+        with self.file.open(scattered=True) as stream:
             footer = _parquet(stream)
             schema, metadata = footer.schema_arrow, footer.metadata
             numbers = self._numbers(metadata)
@@ -67,7 +67,7 @@ class ParquetBlock(Block):
                     yield table
 
     def may_match(self, conditions: Sequence[Condition], schema: pa.Schema) -> bool:
-        with self.file.open() as stream:
+        with self.file.open(scattered=True) as stream:
             footer = _parquet(stream)
         stored = footer.schema_arrow
         found, spans = places(list(schema), list(stored)), _leaves(stored)
@@ -95,7 +95,7 @@ class ParquetBlock(Block):
 
 def open_parquet(file: File) -> OpenFile:
     """Read the footer, and group the row groups into blocks of even size."""
-    with reading(file.name, _DAMAGED), file.open() as stream:
+    with reading(file.name, _DAMAGED), file.open(scattered=True) as stream:
         footer = _parquet(stream)
         schema, metadata = footer.schema_arrow, footer.metadata
     if not len(schema):

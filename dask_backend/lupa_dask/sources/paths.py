@@ -57,6 +57,10 @@ def check_options(options: ReadOptions, kind: str, name: str) -> None:
             )
 
 
+def has_text_options(options: ReadOptions) -> bool:
+    return any(getattr(options, option) is not None for option in _APPLIES_TO if option != "version")
+
+
 def exists(path: str) -> bool:
     """Whether a local path or glob names anything."""
     filesystem, inside = connect(path)
@@ -85,7 +89,7 @@ def path_source(url: str, options: ReadOptions) -> Source:
         raise not_found(url)
     kind, files = _of_one_format(found, options.formato, location)
     check_options(options, kind, location)
-    filled = [file for file in files if file.size or scheme_of(file.name).startswith("http")]
+    filled = [file for file in files if file.size or file.on_web]
     if not filled:
         raise ErrorEntrada(f"{files[0].name} is empty (0 bytes). Copy or export it again.")
     opened = _open_all(kind, filled, options)
@@ -107,6 +111,8 @@ def not_found(url: str) -> ErrorEntrada:
     readable = not scheme_of(url) and os.path.isdir(folder or ".") and os.access(folder or ".", os.R_OK)
     near = difflib.get_close_matches(name, os.listdir(folder or ".")[:2000] if readable else [], n=1, cutoff=0.8)
     remedy = f"Did you mean {os.path.join(folder, near[0])}?" if near else "Check the path."
+    if not near and re.fullmatch(r"[^/]+\.[^/]+", url) and not format_named(url):
+        remedy = 'Check the path; a table name needs motor="spark".'
     return ErrorEntrada(f"{shown(url)} does not exist. {remedy}")
 
 

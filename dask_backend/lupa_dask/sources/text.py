@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -39,6 +40,8 @@ _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _SPLITTABLE = re.compile(r"utf-8|ascii|cp125\d|cp437|cp850|iso8859-\d+|mac-roman")
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _SAMPLE_WINDOWS = 32
+_HIGH_BYTES = bytes(range(128, 256))
+_LEAST_PART = 512
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,15 @@ class TextFile:
     def choices(self) -> dict[str, Any]:
         return {"codificacion": self.encoding, "compresion": self.packing}
 
+    @property
+    def seekable(self) -> bool:
+        return not (self.packing or self.file.on_web)
+
     def spans(self, part_bytes: int | None) -> list[tuple[int, int | None]]:
         """Even ranges of stored bytes; one only, if the file cannot be entered in the middle."""
         size = self.file.size
-        splittable = not self.packing and _SPLITTABLE.fullmatch(self.encoding.removesuffix("-sig"))
-        count = -(-size // (part_bytes or PART_BYTES)) if splittable and part_bytes != 0 else 1
+        splittable = self.seekable and _SPLITTABLE.fullmatch(self.encoding.removesuffix("-sig"))
+        count = -(-size // max(_LEAST_PART, part_bytes or PART_BYTES)) if splittable and part_bytes != 0 else 1
         edges = [size * i // count for i in range(1, count)]
         return list(zip([0, *edges], [*edges, None], strict=True))
 
@@ -100,20 +107,29 @@ class TextFile:
         with self._unpacked() as stream:
             if start:
                 stream.seek(start)
-            while data := stream.read(size if end is None else max(0, min(size, end - start))):
+            while data := _read(stream, size if end is None else min(size, end - start)):
                 start += len(data)
                 yield data
 
     @contextmanager
     def _unpacked(self) -> Iterator[Any]:
         with ExitStack() as stack:
-            stream = stack.enter_context(self.file.open())
+            stream = stack.enter_context(self.file.open(scattered=self.file.on_web and self.packing == "zip"))
             if self.packing == "zip":
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 stream = archive.open(_only_member(archive, self.file.name))
             elif self.packing:
                 stream = lzma.open(stream) if self.packing == "xz" else pa.CompressedInputStream(stream, self.packing)  # noqa: SIM115
             yield stack.enter_context(stream) if self.packing else stream
+
+
+def _read(stream: Any, size: int) -> bytes:
+    """`size` bytes unless the stream ends first; one from the network gives what it has so far."""
+    pieces = []
+    while size > 0 and (data := stream.read(size)):
+        pieces.append(data)
+        size -= len(data)
+    return b"".join(pieces)
 
 
 def _only_member(archive: zipfile.ZipFile, name: str) -> str:
@@ -147,28 +163,24 @@ def open_text(file: File, encoding: str | None) -> TextFile:
 
 
 def _telling_sample(text: TextFile, head: bytes) -> bytes:
-    """Whole lines that are not all ASCII, if such are found: ASCII says nothing of the encoding."""
-    if b"\0" in head or not head.isascii():
-        return head if len(head) < SAMPLE_BYTES else _whole_lines(head)
+    """Text that is not all ASCII, if such is found: ASCII says nothing of the encoding."""
     if len(head) < SAMPLE_BYTES:
-        return head[:1024]
-    span = _SAMPLE_WINDOWS * SAMPLE_BYTES
-    starts = [0] if text.packing or text.file.size <= span else _windows(text.file.size)
-    for start in starts:
-        data = next(text.raw(start, None, span if len(starts) == 1 else SAMPLE_BYTES), b"")
-        data = data[data.find(b"\n") + 1 : data.rfind(b"\n") if len(data) in (span, SAMPLE_BYTES) else None]
-        if found := None if data.isascii() else re.search(rb"[\x80-\xff]", data):
-            return _whole_lines(
-                data[found.start() :][:SAMPLE_BYTES] + b"\n"[: len(data) < found.start() + SAMPLE_BYTES]
-            )
-    return head[:1024]
+        return head
+    if b"\0" in head or not head.isascii():
+        return _whole_characters(head)
+    if text.seekable and text.file.size > _SAMPLE_WINDOWS * SAMPLE_BYTES:
+        windows = (next(text.raw(start, None, SAMPLE_BYTES)) for start in _windows(text.file.size))
+    else:
+        windows = (data for data in islice(text.raw(0, None, SAMPLE_BYTES), _SAMPLE_WINDOWS))
+    whole = (data.strip(_HIGH_BYTES) for data in windows)
+    return next((data for data in whole if not data.isascii()), head[:1024])
 
 
 def _windows(size: int) -> list[int]:
     return [(size - SAMPLE_BYTES + 1) * i // _SAMPLE_WINDOWS for i in range(1, _SAMPLE_WINDOWS + 1)]
 
 
-def _whole_lines(data: bytes) -> bytes:
+def _whole_characters(data: bytes) -> bytes:
     """Cut after an ASCII character, so that none is cut in two."""
     cut = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b" ")) + 1 or len(data)
     return data[: cut + (-cut % 4 if data.startswith(codecs.BOM_UTF32_LE) else cut % 2 * (data.count(0) > 100))]

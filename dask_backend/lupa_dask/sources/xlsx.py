@@ -60,7 +60,7 @@ def _workbook(file: File) -> Iterator[Any]:
     openpyxl = require("openpyxl", "xlsx", "Reading a workbook")
     # Its warnings are about styles, and some quote a cell.
     warnings.filterwarnings("ignore", module="openpyxl")
-    with file.filesystem.open(file.path, "rb") as stream:
+    with file.open(scattered=file.on_web) as stream:
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         try:
             yield book
