@@ -4,7 +4,10 @@ import functools
 import gzip
 import http.server
 import os
+import subprocess
+import sys
 import threading
+from importlib.util import find_spec
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,33 +19,32 @@ from tests.reading.helpers import Read, saved
 from tests.support import unavailable
 
 SECRET = "dummy-secret-7f3a"
+# In its own process, since deltalake holds the GIL while it waits for some answers. It ends when its input closes.
+S3_SERVER = """
+import sys
+from moto.server import ThreadedMotoServer
+server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+server.start()
+print(server.get_host_and_port()[1], flush=True)
+sys.stdin.read()
+"""
 
 
 @pytest.fixture
 def s3(monkeypatch):
     """The options for a server with one bucket, `datos`. No other credential or address can be picked up."""
-    try:
-        import s3fs  # noqa: F401
-        from moto.server import ThreadedMotoServer
-    except ImportError:
+    if not (find_spec("s3fs") and find_spec("moto")):
         unavailable("the S3 test needs moto and s3fs")
     for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    options = {
-        "key": "dummy",
-        "secret": SECRET,
-        "endpoint_url": endpoint,
-        "client_kwargs": {"region_name": "eu-west-1"},
-    }
-    connect("s3://datos", options)[0].mkdir("datos")
-    yield options
-    server.stop()
+    with subprocess.Popen([sys.executable, "-c", S3_SERVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        endpoint = f"http://127.0.0.1:{int(server.stdout.readline())}"
+        options = {"key": "dummy", "secret": SECRET, "endpoint_url": endpoint, "region_name": "eu-west-1"}
+        connect("s3://datos", options)[0].mkdir("datos")
+        yield options
 
 
 def test_reading_and_storing_through_s3(s3):
