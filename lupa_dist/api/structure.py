@@ -1,17 +1,23 @@
-"""Dependencies, keys, relations and associations between columns."""
+"""Dependencies, relations and associations between columns."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
 
+from lupa_dist.api.opening import open_table
 from lupa_dist.api.surveying import facts_of
+from lupa_dist.errors import ErrorOpcion
 from lupa_dist.profile.personal import protected_columns
 from lupa_dist.results.profile import LAYOUTS
 from lupa_dist.results.tables import table
+from lupa_dist.structure.associations import AssociationOptions, associations
 from lupa_dist.structure.dependencies import DependencyOptions, find_dependencies
+from lupa_dist.structure.relations import RelationOptions, relate
 from lupa_dist.structure.result import TablaConAlcance, scope_of
 
-__all__ = ["TablaConAlcance", "detectar_dependencias"]
+__all__ = ["TablaConAlcance", "detectar_asociaciones", "detectar_dependencias", "detectar_relaciones"]
 
 
 def detectar_dependencias(
@@ -59,3 +65,93 @@ def detectar_dependencias(
     found = table(search.records(protected_columns(facts), facts.options.idioma), LAYOUTS["dependencias"])
     scope = scope_of(facts, gaps=search.gaps, n_pares_comparados=search.compared, descartados=search.dropped)
     return TablaConAlcance(found, scope)
+
+
+def detectar_asociaciones(
+    datos: Any,
+    dependencias: Any = None,
+    umbral: float = 0.3,
+    muestra: float = 10_000,
+    max_columnas: int = 50,
+    max_niveles: int = 50,
+    max_pares: int = 500,
+    metodo_numerico: Literal["pearson", "spearman"] = "pearson",
+    **opciones: Any,
+) -> TablaConAlcance:
+    """Measure how strongly pairs of numeric and categorical columns go together, strongest first.
+
+    The figures are those of the row sample, on the rows that have both values; `alcance` says if that is all rows.
+
+    Args:
+        datos: Anything that `perfilar` takes.
+        dependencias: `perfil.dependencias`, whose exact pairs are then skipped.
+        umbral: The least strength to list, from 0 to 1.
+        muestra: Distinct rows in the sample.
+        max_columnas: How many of the first fit columns take part.
+        max_niveles: The most values that a categorical column may have.
+        max_pares: The most pairs to list.
+        metodo_numerico: The correlation between two numeric columns.
+        **opciones: Options of `perfilar`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> pares = detectar_asociaciones(pd.DataFrame({"x": [1, 2, 3, 4], "y": [8, 6, 4, 2]}))
+        >>> pares["metodo"][0], round(float(pares["asociacion"][0]), 6)
+        ('pearson_absoluto', 1.0)
+    """
+    options = AssociationOptions.pick(locals())
+    return associations(facts_of(datos, opciones, muestra=muestra), options, dependencias)
+
+
+def detectar_relaciones(
+    tabla1: Any,
+    tabla2: Any,
+    muestra: float = 100_000,
+    columnas_candidatas: Any = None,
+    umbral_cobertura: float = 0.9,
+    podar: bool = False,
+    tope_memoria_mb: float = math.inf,
+    **opciones: Any,
+) -> TablaConAlcance:
+    """Tell, for each pair of columns of two tables, how many values they share and whether they could be joined.
+
+    Every figure is exact over the whole columns, however large both tables are. Nulls match nothing.
+
+    Args:
+        tabla1: Anything that `perfilar` takes.
+        tabla2: The same.
+        muestra: Rows in the sample of the first scan. It does not change the result.
+        columnas_candidatas: `{"tabla1": [...], "tabla2": [...]}`, a pair of lists, or one list for both tables.
+        umbral_cobertura: With `podar`, the share of the second column's values that the first must be able to hold.
+        podar: Whether to skip pairs of unlike types or of impossible sizes.
+        tope_memoria_mb: Accepted for scripts written for R lupa. The exchange spills to disk, so nothing is cut.
+        **opciones: Options of `perfilar`, for both tables.
+
+    Examples:
+        >>> import pandas as pd
+        >>> ventas, tiendas = pd.DataFrame({"tienda": [1, 1, 2, 9]}), pd.DataFrame({"id": [1, 2, 3]})
+        >>> detectar_relaciones(ventas, tiendas)[["cardinalidad", "cobertura_tabla1_en_tabla2"]].values.tolist()
+        [['m:1', 0.75]]
+    """
+    options, given = RelationOptions.pick(locals()), (tabla1, tabla2)
+    tables = [open_table(each, opciones) for each in given]
+    if session := next((getattr(each, "session", None) for each in tables if each.engine == "spark"), None):
+        moved = {**opciones, "motor": session}
+        tables = [t if t.engine == "spark" else open_table(each, moved) for t, each in zip(tables, given, strict=True)]
+    chosen = _candidates(columnas_candidatas, [each.schema.names for each in tables])
+    first, second = (facts_of(t, opciones, muestra=muestra, columnas=c) for t, c in zip(tables, chosen, strict=True))
+    return relate(first, second, options)
+
+
+def _candidates(given: Any, names: list[list[str]]) -> list[Any]:
+    if given is None:
+        return [None, None]
+    if isinstance(given, Mapping) and set(given) <= {"tabla1", "tabla2"}:
+        return [given.get("tabla1"), given.get("tabla2")]
+    listed = [given] if isinstance(given, str) else list(given) if isinstance(given, list | tuple) else []
+    if listed and all(isinstance(name, str) for name in listed):
+        # A name that neither table has is kept, to be reported.
+        return [[name for name in listed if name in own or name not in names[0] + names[1]] for own in names]
+    if len(listed) == 2:
+        return listed
+    raise ErrorOpcion('columnas_candidatas: give {"tabla1": [...], "tabla2": [...]}, a pair of lists, or one list.')

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from lupa_dist.messages import Text
 from lupa_dist.planner import Steps
@@ -10,9 +11,11 @@ from lupa_dist.profile.diagnostics import table_diagnostic
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.results.draft import Attachment, Finding, Outcome
 from lupa_dist.results.profile import LAYOUTS
-from lupa_dist.results.tables import table
+from lupa_dist.results.tables import plain, table
 from lupa_dist.structure.agreement import Outvoted
-from lupa_dist.structure.cells import AllOf, Cells
+from lupa_dist.structure.associations import AssociationOptions, associations
+from lupa_dist.structure.cells import Cells
+from lupa_dist.structure.counting import AllOf
 from lupa_dist.structure.dependencies import Dependency, DependencyOptions, find_dependencies
 
 _OF_CHANCE = 0.3
@@ -29,8 +32,10 @@ def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
     Each column is judged by its best determinant alone, so one that another column explains exactly is not reported.
     """
     given = facts.options
+    associated = _associated(facts)
+    outcomes: list[Outcome] = [Attachment("asociaciones", lambda *_: associated)]
     if not given.analizar_dependencias:
-        return []
+        return outcomes
     options = DependencyOptions(
         umbral=given.umbral_dependencia,
         umbral_casi_clave=given.umbral_casi_clave_dependencia,
@@ -40,7 +45,13 @@ def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
     )
     search = yield from find_dependencies(facts, options, noisy=True)
     listed = Attachment("dependencias", lambda *how: table(search.records(*how), LAYOUTS["dependencias"]))
-    return [listed, *search.gaps, *_violations(search.found, options.umbral)]
+    return [*outcomes, listed, *search.gaps, *_violations(search.found, options.umbral)]
+
+
+def _associated(facts: TableFacts) -> list[dict[str, Any]]:
+    """For the report's heat map. A coefficient shows no value, so protected columns take part."""
+    found = associations(facts, AssociationOptions(umbral=0, max_columnas=20))
+    return [record | {"estado": found.alcance["estado"]} for record in plain(found.tabla)]
 
 
 def _rate(each: Dependency) -> float:

@@ -82,15 +82,3 @@ def count_pairs(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None)
         seen, places = np.unique(pairs, return_inverse=True)
         counts = np.bincount(places, weights)
     return *np.divmod(seen, width), counts.astype(np.int64)
-
-
-@dataclass(frozen=True, repr=False)
-class AllOf(Selector):
-    selectors: tuple[Selector, ...]
-
-    @property
-    def columns(self) -> tuple[int, ...]:
-        return tuple(index for selector in self.selectors for index in selector.columns)
-
-    def mask(self, chunk: Chunk) -> np.ndarray:
-        return np.logical_and.reduce([selector.mask(chunk) for selector in self.selectors])

@@ -21,13 +21,13 @@ from lupa_dist.profile.facts import TableFacts
 from lupa_dist.results.draft import NotRun
 from lupa_dist.structure.agreement import Agreement, CountAgreement, Votes
 from lupa_dist.structure.cells import Cells, count_pairs, scalar_columns
+from lupa_dist.structure.counting import may_be_luck
 
 NAME = "dependencias_funcionales"
 MAX_COUNTED = 400
 """Nominees counted over a table that is larger than its sample."""
 
 _SCREENED_PAIRS = 2000
-_SIGNIFICANCE = 0.05
 _OF_CHANCE = 0.5
 _FEW_COPIES = 3
 _LEAST_SURPLUS = 10
@@ -133,14 +133,6 @@ def find_dependencies(facts: TableFacts, options: DependencyOptions, *, noisy: b
     return search
 
 
-def surprise(violations: int, trials: int, chance: float) -> float:
-    """Minus the log of Chernoff's bound on so few violations, if each trial failed with this chance."""
-    rate = violations / trials
-    if rate >= chance:
-        return 0.0
-    return trials * sum(p * math.log(p / q) for p, q in ((rate, chance), (1 - rate, 1 - chance)) if p)
-
-
 class _Nominator:
     def __init__(self, facts: TableFacts, search: Search, noisy: bool) -> None:
         self.facts, self.search, self.options, self.noisy = facts, search, search.options, noisy
@@ -238,7 +230,7 @@ class _Nominator:
             return (chance, 0.0) if violations <= tolerated * rows + 1e-9 else None
         if not surplus or violations > _OF_CHANCE * chance * surplus:
             return None
-        if surprise(violations, surplus, chance) < math.log(comparisons / _SIGNIFICANCE):
+        if may_be_luck(violations, surplus, chance, comparisons):
             return None
         noise = self._noise(x, chance)
         # In a thin sample most groups show one row, which cannot disagree.

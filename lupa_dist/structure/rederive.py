@@ -46,10 +46,17 @@ def check_profile(profile: object) -> Perfil:
     return profile
 
 
+def key_of(profile: Perfil) -> list[str]:
+    """The declared key. Once it has been checked, `meta["clave"]` holds the verdict too."""
+    key = profile.meta.get("clave") or []
+    return list(key["columnas"] if isinstance(key, Mapping) else key)
+
+
 def options_of(profile: Perfil, given: Mapping[str, Any]) -> ProfileOptions:
     """The settings of a profile. Those among `given` take their place, and other keys are ignored."""
     meta = check_profile(profile).meta
     settings = {name: meta[name] for name in ProfileOptions.model_fields if name in meta}
+    settings["clave"] = key_of(profile)
     settings["fecha"] = meta.get("fecha_hora")
     settings |= {name: value for name, value in given.items() if name in ProfileOptions.model_fields}
     settings["aplicabilidad"] = {**meta.get("aplicabilidad", {}), **given.get("aplicabilidad", {})}

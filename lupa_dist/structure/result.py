@@ -11,10 +11,11 @@ import pandas as pd
 from lupa_dist.messages import Language
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.results.draft import NotRun
+from lupa_dist.results.shown import Shown
 
 
 @dataclass(repr=False, eq=False)
-class TablaConAlcance:
+class TablaConAlcance(Shown):
     """A pandas table, and the scope that it was measured on. Indexing and attributes go to the table."""
 
     tabla: pd.DataFrame

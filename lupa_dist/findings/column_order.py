@@ -1,0 +1,108 @@
+"""Pairs of columns in which one nearly always comes before the other."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from lupa_dist.planner import Chunk, Steps, all_of
+from lupa_dist.profile.column_facts import ColumnFacts
+from lupa_dist.profile.diagnostics import table_diagnostic
+from lupa_dist.profile.facts import TableFacts
+from lupa_dist.results.draft import Attachment, Finding, NotRun, Outcome
+from lupa_dist.states.numbers import weighted_quantiles
+from lupa_dist.structure.cells import Cells, scalar_columns
+from lupa_dist.structure.counting import Across, Measured, count_rows, may_be_luck, may_reach
+
+_NAME = "relacion_orden_columnas"
+_LEAST_ROWS = 3
+_SMALL_TABLE = 20
+_OF_CHANCE = 0.5
+
+Pair = tuple[ColumnFacts, ColumnFacts]
+
+
+@dataclass(frozen=True, repr=False)
+class Reversed(Across):
+    def mask(self, chunk: Chunk) -> np.ndarray:
+        first, second = self.quantities(chunk)
+        return first > second
+
+
+@table_diagnostic(_NAME)
+def column_order(facts: TableFacts) -> Steps[list[Outcome]]:
+    """Of two numbers, dates or timestamps on one scale, `a <= b` holds on 95 % of the rows but not on all.
+
+    It must hold far more often than it would if the two columns were unrelated.
+    """
+    limit = facts.options.max_columnas_orden
+    quantitative = [c for c in scalar_columns(facts) if (c.is_number or c.is_date) and c.numbers and c.numbers.n]
+    pairs = [(a, b) for a, b in combinations(quantitative[:limit], 2) if _family(a) == _family(b)]
+    alike = Counter(_family(a) for a, _ in pairs)
+    nominees = [nominee for pair in pairs if (nominee := _nominated(facts, pair, 2 * alike[_family(pair[0])]))]
+    found = yield from all_of(_verified(facts, *nominee) for nominee in nominees)
+    names = [column.field.name for column in quantitative]
+    scope = {"columnas_comparadas": names[:limit], "n_columnas_omitidas": len(names[limit:]), "n_pares": len(pairs)}
+    outcomes: list[Outcome] = [Attachment("orden_columnas", lambda *_: scope), *filter(None, found)]
+    if 0 < limit < len(names):
+        option = "max_columnas_orden"
+        outcomes.append(NotRun.because("relaciones.columnas", _NAME, n=len(names) - limit, limite=limit, opcion=option))
+    return outcomes
+
+
+def _family(column: ColumnFacts) -> str:
+    return "numero" if column.is_number else column.inference.type
+
+
+def _extremes(column: ColumnFacts) -> list[float]:
+    assert column.numbers is not None
+    return [extreme / column.numbers.divisor for extreme in column.numbers.extremes]
+
+
+def _nominated(facts: TableFacts, pair: Pair, attempts: int) -> Pair | None:
+    """The pair in the order that mostly holds. One that the sample never breaks may still be broken elsewhere."""
+    (lowest, highest), (low, high) = map(_extremes, pair)
+    if highest <= low or high <= lowest:
+        return None
+    a, b = (Cells.of(column).quantities(facts.sample_chunk) for column in pair)
+    weights, shared = facts.sample.copies, ~(np.isnan(a) | np.isnan(b))
+    if not shared.all():
+        a, b, weights = a[shared], b[shared], weights[shared]
+    rows, breaches, backwards = int(weights.sum()), int(weights @ (a > b)), int(weights @ (a < b))
+    if backwards < breaches:
+        pair, a, b, breaches = (pair[1], pair[0]), b, a, backwards
+    holds = (
+        breaches <= 1 if rows < _SMALL_TABLE else may_reach(facts, breaches, rows, facts.options.umbral_orden_columnas)
+    )
+    if rows < _LEAST_ROWS or not holds or (facts.sample.complete and not breaches):
+        return None
+    if not _on_one_scale(a, b, weights, facts.options.umbral_solapamiento_orden):
+        return None
+    order = np.argsort(b)
+    below = np.append(0, np.cumsum(weights[order]))[np.searchsorted(b[order], a)]
+    chance = float((below / rows) @ weights) / rows
+    return None if breaches > _OF_CHANCE * chance * rows or may_be_luck(breaches, rows, chance, attempts) else pair
+
+
+def _on_one_scale(a: np.ndarray, b: np.ndarray, weights: np.ndarray, least: float) -> bool:
+    """The middle halves overlap, or the gap is steady. An age is below a salary, and that means nothing."""
+    (a1, a3), (b1, b3) = (weighted_quantiles(each, weights, (0.25, 0.75)) for each in (a, b))
+    widest = max(a3 - a1, b3 - b1)
+    if not least or (widest and min(a3, b3) - max(a1, b1) >= least * widest):
+        return True
+    with np.errstate(over="ignore", invalid="ignore"):
+        low, high = weighted_quantiles(b - a, weights, (0.25, 0.75))
+    return high - low <= 1e-9 * widest
+
+
+def _verified(facts: TableFacts, first: ColumnFacts, second: ColumnFacts) -> Steps[Finding | None]:
+    cells = (Cells.of(first), Cells.of(second))
+    breaches, rows = yield from count_rows(facts, Reversed(cells), Measured(cells))
+    holds = breaches == 1 if rows < _SMALL_TABLE else (rows - breaches) / rows >= facts.options.umbral_orden_columnas
+    if not breaches or not holds:
+        return None
+    evidence = {"primera": first.field.name, "segunda": second.field.name, "cumplimiento": 1 - breaches / rows}
+    return Finding(_NAME, "sospechoso", (first.field, second.field), rows, breaches, "fila", evidence, Reversed(cells))
