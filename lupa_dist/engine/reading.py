@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import codecs
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from lupa_dist.options import Options
 
@@ -54,6 +54,12 @@ class ReadOptions(Options):
         if len(value) != 1 or not value.isascii() or value in "\r\n\0":
             raise ValueError("give one ASCII character")
         return value
+
+    @model_validator(mode="after")
+    def _distinct_marks(self) -> Self:
+        if self.separador == ('"' if self.comillas is None else self.comillas):
+            raise ValueError("separador and comillas must be different characters")
+        return self
 
     @field_validator("codificacion")
     @classmethod

@@ -132,6 +132,9 @@ def _raise_unless_missing(filesystem: Any, path: str) -> None:
         filesystem.info(path)
     except (FileNotFoundError, NotADirectoryError):
         return
+    raise ErrorEntrada(
+        f"{name_of(filesystem, path)} is not a regular file, and a profile reads more than once. Save it first."
+    )
 
 
 def _is_data(relative: str) -> bool:

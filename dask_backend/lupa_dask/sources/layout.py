@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,18 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lupa_dask.sources.headers import commonest, filled_cells, is_data, is_figure, title_rows
 from lupa_dask.sources.records import NO_SEPARATOR, Dialect, Records, parse
 from lupa_dist.engine.limits import check_columns
 from lupa_dist.engine.reading import ReadOptions
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 
-Row = Sequence[str | None]
-
 _SEPARATORS = "\t;|,"
 """On a tie the earlier wins: commas are also decimal marks and prose."""
 _TOP_ROWS = 100
 _FOOTER_ROWS = 50
-_FIGURE = re.compile(r"\s*[-+$€]?[.,]?\d[\d\s.,:/eETZ%+-]*")
 _TOTAL = re.compile(r"\s*(grand |gran )?(sub)?(totals?|totales|totais|suma|sum)( general| geral)?:?\s*", re.I)
 _REMARK = re.compile(r"\s*([#*©(\[]|```|[^\W\d][\w ]{1,30}: )")
 _DECIMAL = r"^\s*[-+]?(\d*M(\d\d?|\d{4,})|(0|\d{4,})M\d+|\d{1,3}(G\d{3})+M\d+)([eE][-+]?\d+)?\s*$"
@@ -80,31 +77,17 @@ def _scored(sample: bytes, dialect: Dialect, header_line: int | None) -> tuple[f
     widths = records.widths[kept]
     if not (widths > 1).any():
         return 0, dialect
-    usual = _usual(widths[widths > 1])
+    usual = commonest(widths[widths > 1])
     first = int(np.argmax(widths > 1))
     if first and dialect.separator == "," and not records.blank[: kept[first]].any():
         # Under a lone name, these commas are those of decimals or of prose in the only column.
         row = records.cells(kept[first : first + 1])[0]
-        if dialect.spaced or all(map(_is_figure, row)):
+        if dialect.spaced or all(map(is_figure, row)):
             return 0, dialect
     if first and (widths[first:] > 1).mean() <= 0.5 + (len(widths) - first == 1) / 2:
         return 0, dialect
     share = (widths == usual).mean() + (widths > 1).mean()
     return float(share / (1 + len(records.stray)) ** 0.1), dialect
-
-
-def _usual(widths: np.ndarray) -> int:
-    """The commonest; on a tie, the greatest."""
-    counts = np.bincount(widths)
-    return len(counts) - 1 - int(np.argmax(counts[::-1]))
-
-
-def _is_figure(cell: str | None) -> bool:
-    return bool(cell and _FIGURE.fullmatch(cell))
-
-
-def _filled(row: Row) -> list[int]:
-    return [i for i, cell in enumerate(row) if cell and not cell.isspace()]
 
 
 def find_layout(sample: bytes, dialect: Dialect, options: ReadOptions, name: str) -> Layout:
@@ -120,10 +103,10 @@ def find_layout(sample: bytes, dialect: Dialect, options: ReadOptions, name: str
         raise ErrorEntrada(f"{name} {cause}. Copy or export it again.")
     check_columns(int(records.widths[kept[:_TOP_ROWS]].max()), name)
     rows = records.cells(kept[:_TOP_ROWS])
-    top = _title_rows(rows) if options.linea_encabezado is None else 0
-    headed = not _is_data(rows[top], rows[top + 1 :]) if options.linea_encabezado is None else options.linea_encabezado
+    top = title_rows(rows, np.diff(kept[:_TOP_ROWS]) > 1) if options.linea_encabezado is None else 0
+    headed = not is_data(rows[top], rows[top + 1 :]) if options.linea_encabezado is None else options.linea_encabezado
     body = kept[top + bool(headed) :]
-    names = [cell or "" for cell in rows[top]] if headed else [""] * _usual(records.widths[body])
+    names = [cell or "" for cell in rows[top]] if headed else [""] * commonest(records.widths[body])
     every = range(len(names))
     table = parse(records.squared(body, len(names)), dialect, len(names), every) if len(body) else None
     used = [i for i in every if names[i].strip() or (table and table.column(i).null_count < len(table))] or [0]
@@ -137,42 +120,6 @@ def find_layout(sample: bytes, dialect: Dialect, options: ReadOptions, name: str
     labels = table.column(used[0])[: max(0, len(table) - _FOOTER_ROWS)].cast(pa.binary()) if table else None
     subtotals = labels is not None and _matches(labels, f"(?i)^(?:{_TOTAL.pattern})$") > 0
     return Layout(dialect, tuple(names), used[0], line, start, skipped, decimal, options.filas_pie, titles, subtotals)
-
-
-def _title_rows(rows: Sequence[Row]) -> int:
-    """How many rows come before the header: they fill fewer cells than it does."""
-    filled = [_filled(row) for row in rows]
-    counts = [len(cells) for cells in filled]
-    usual = _usual(np.array([count for count in counts if count > 1] or [1]))
-    width = _usual(np.array([len(row) for row in rows if len(row) > 1] or [1]))
-    for top, row in enumerate(rows):
-        fuller = next((i for i in range(top + 1, len(rows)) if counts[i] > max(1, counts[top])), None)
-        if fuller is None or counts[top] >= usual:
-            return top
-        wordy = not any(map(_is_figure, rows[fuller]))
-        over_figures = wordy and any(any(map(_is_figure, below)) for below in rows[fuller + 1 :])
-        if counts[top] == 1 and (len(row) == 1 or width > 2 or (wordy and filled[top] == [0])):
-            continue
-        is_indexed_header = len(row) == width and filled[top] == list(range(1, width))
-        is_minor = over_figures or (wordy and counts[top] <= counts[fuller] / 2)
-        if is_indexed_header or not is_minor or len(set(rows[fuller]) - {None}) < counts[fuller]:
-            return top
-    return 0
-
-
-def _is_data(first: Row, rows: Sequence[Row]) -> bool:
-    """Whether a first row has figures in just the columns that have them below, and they are not labels."""
-    figures = [i for i, cell in enumerate(first) if _is_figure(cell)]
-    below = [[row[i] for row in rows if i < len(row) and row[i]] for i in range(len(first))]
-    numeric = [i for i, cells in enumerate(below) if first[i] and sum(map(_is_figure, cells)) > 0.8 * len(cells) > 0]
-    if not figures or figures != numeric:
-        return False
-    cells = [str(first[i]).strip() for i in figures]
-    counted = len(cells) > 1 and cells in ([str(i + base) for i in range(len(cells))] for base in (0, 1))
-    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
-    marks = [{re.sub(r"[\d.,+]|^-", "", cell.strip()) for cell in below[i]} for i in figures]
-    alike = all(re.sub(r"[\d.,+]|^-", "", cell) in seen for cell, seen in zip(cells, marks, strict=True))
-    return alike and not (counted or years)
 
 
 def _matches(cells: pa.Array, pattern: str) -> int:
@@ -199,16 +146,16 @@ def footer_of(records: Records, layout: Layout) -> np.ndarray:
     last = kept[-2 * _FOOTER_ROWS :] if layout.width < 1000 else kept[-10:]
     rows = [row[layout.margin :] or row for row in records.cells(last)]
     labels = [next(iter(cell for cell in row if cell), "") for row in rows]
-    coded = sum(map(_is_figure, labels)) > len(labels) / 2
+    coded = sum(map(is_figure, labels)) > len(labels) / 2
     start = len(rows)
     for i in range(len(rows) - 1, max(0, len(rows) - 1 - _FOOTER_ROWS), -1):
-        short, lone = len(rows[i]) < len(layout.names), _filled(rows[i]) == [0]
+        short, lone = len(rows[i]) < len(layout.names), filled_cells(rows[i]) == [0]
         apart = last[i] - last[i - 1] > 1
         is_remark = _REMARK.match(labels[i]) and not _REMARK.match(labels[0])
         if _TOTAL.fullmatch(labels[i]) and sum(map(bool, map(_TOTAL.fullmatch, labels))) + layout.has_subtotals == 1:
             start = i
         elif not (short or lone):
             break
-        elif not _is_figure(labels[i]) and (apart or is_remark or (lone and (short or coded))):
+        elif not is_figure(labels[i]) and (apart or is_remark or (lone and (short or (coded and " " in labels[i])))):
             start = i
     return last[start:]
