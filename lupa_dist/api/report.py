@@ -1,0 +1,57 @@
+"""The HTML report."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from lupa_dist.errors import ErrorAlmacen
+from lupa_dist.report.options import ReportOptions
+
+__all__ = ["reportar"]
+
+
+def reportar(
+    x: Any, *otros: Any, archivo: str | os.PathLike[str] | None = None, sobrescribir: bool = False, **opciones: Any
+) -> Path:
+    """Write results as one HTML file that needs no network, and give its path. No data is read.
+
+    Args:
+        x: Any result: a profile, an analysis, a measurement, a history, a plan, a collection...
+        *otros: More results, for the same file.
+        archivo: A file in a folder that exists; by default a new temporary one.
+        sobrescribir: Whether to replace the file if it exists.
+        **opciones: `titulo`, `fecha`, `idioma`, `max_filas` (100), `max_patrones` (20) and
+            `proteger_datos_personales` (True, which also masks a profile made with protection off).
+
+    Examples:
+        >>> import lupa_dist as ld
+        >>> reportar(ld.perfilar(ld.datos_ejemplo())).suffix
+        '.html'
+    """
+    from lupa_dist.report.page import render
+
+    options = ReportOptions.parse(opciones)
+    path = None if archivo is None else check_target(archivo, sobrescribir)
+    page = render([x, *otros], options)
+    path = path or Path(tempfile.mkdtemp(prefix="lupa-"), "reporte.html")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".lupa-", dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.write_text(page, "utf-8", errors="replace")
+            shutil.move(draft, path)
+    except OSError as error:
+        raise ErrorAlmacen(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    return path
+
+
+def check_target(file: str | os.PathLike[str], overwrite: bool) -> Path:
+    path = Path(file).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise ErrorAlmacen(f"Cannot write {path}. Name a file in a folder that exists.")
+    if path.exists() and not overwrite:
+        raise ErrorAlmacen(f"{path} exists. Choose another name, or pass sobrescribir=True.")
+    return path

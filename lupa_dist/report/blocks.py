@@ -1,0 +1,121 @@
+"""Any result as sections of a page: a dataclass or mapping of tables, values and other results."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from lupa_dist.privacy.remask import remasked
+from lupa_dist.report import charts
+from lupa_dist.report.options import ReportOptions
+from lupa_dist.report.profile_view import ProfileView
+from lupa_dist.report.words import Words
+from lupa_dist.results.draft import SEVERITIES
+from lupa_dist.results.profile import Perfil
+from lupa_dist.results.shown import Shown
+from lupa_dist.results.tables import plain
+
+_FIRST = ("advertencias", "hallazgos", "perfil", "resumen_coleccion", "perfiles", "reglas")
+_NEVER = ("datos", "eliminados")
+_FOLDED = ("meta", "sql", "metricas", "plan_aplicado")
+_DEEPEST = 3
+
+
+@dataclass(frozen=True)
+class Block:
+    """`kind` names the macro of `templates/blocks.html` that draws it."""
+
+    kind: str
+    title: str
+    data: Any
+    folded: bool = False
+
+
+class Builder:
+    def __init__(self, options: ReportOptions, words: Words) -> None:
+        self.options = options
+        self.words = words
+
+    def blocks(self, name: str, value: Any, prefix: str = "", depth: int = 0) -> Iterator[Block]:
+        title = prefix + self.words.title(name)
+        if isinstance(value, Perfil):
+            yield from self._profile(value, f"{title} · " if prefix else "")
+        elif isinstance(value, pd.DataFrame):
+            yield from self._table(title, value, folded=name in _FOLDED)
+        elif depth < _DEEPEST and (parts := _parts(value)) is not None:
+            inner = {key: part for key, part in parts.items() if _is_section(part)}
+            pairs = {key: part for key, part in parts.items() if key not in inner and _is_plain(part)}
+            for key in sorted(inner, key=lambda key: _FIRST.index(key) if key in _FIRST else len(_FIRST)):
+                yield from self.blocks(key, inner[key], f"{title} · " if depth else "", depth + 1)
+            if pairs:
+                yield Block("pairs", title, plain(pairs), folded=name in _FOLDED)
+
+    def _table(self, title: str, table: pd.DataFrame, *, folded: bool = False) -> Iterator[Block]:
+        data: dict[str, Any] = {"total": len(table), "counters": []}
+        if "severidad" in table and set(table["severidad"]) <= set(SEVERITIES):
+            counts = Counter(table["severidad"])
+            data["counters"] = [(name, self.words.say(f"contador.{name}"), counts[name]) for name in SEVERITIES[::-1]]
+            table = table.sort_values("severidad", key=lambda s: -s.map(SEVERITIES.index), kind="stable")
+        if {"aplicar", "recomendada", "destructiva"} <= set(table):
+            sums = {"propuestas": len(table)} | {n: int(table[n].sum()) for n in ("aplicar", "recomendada", "destructiva")}
+            data["counters"] = [("", self.words.say(f"contador.{name}"), n) for name, n in sums.items()]
+        if trends := charts.trends(table):
+            yield Block("trends", self.words.title("tendencias"), trends)
+        rows = plain(table.head(self.options.max_filas))
+        filled = [name for name in map(str, table.columns) if any(row[name] not in (None, []) for row in rows)]
+        data |= {"columns": filled, "rows": rows, "empty": len(table.columns) - len(filled) if rows else 0}
+        yield Block("table", title, data, folded)
+
+    def _profile(self, profile: Perfil, prefix: str) -> Iterator[Block]:
+        profile = remasked(profile) if self.options.proteger_datos_personales else profile
+        view = ProfileView(profile, self.options, self.words)
+
+        def title(name: str) -> str:
+            return prefix + self.words.title(name)
+
+        yield Block("verdict", title("resumen"), view)
+        yield Block("findings", title("hallazgos"), view)
+        yield Block("gaps", title("cobertura_diagnosticos"), view)
+        yield Block("columns", title("columnas"), view)
+        if heat := charts.heat_map(profile.meta.get("asociaciones") or []):
+            yield Block("heat", title("asociaciones"), heat)
+        for name in ("datos_personales", "dependencias", "particiones", "duplicados_aproximados"):
+            part = getattr(profile, name)
+            if part is not None and not (isinstance(part, pd.DataFrame) and part.empty):
+                yield from self.blocks(name, part, prefix, 1)
+        yield from self._table(title("marco"), view.framework(), folded=True)
+        settings = {name: value for name, value in profile.meta.items() if name != "asociaciones"}
+        yield Block("pairs", title("meta"), plain(profile.general | settings), folded=True)
+
+
+def _parts(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, Mapping):
+        found = {str(key): part for key, part in value.items()}
+    elif isinstance(value, Shown):
+        found = value._parts()
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        found = Shown._parts(value)
+    else:
+        return None
+    return {name: part for name, part in found.items() if name not in _NEVER and part is not None}
+
+
+def _is_section(value: Any) -> bool:
+    return isinstance(value, pd.DataFrame | Shown) or (isinstance(value, Mapping) and bool(value)) or _holds_tables(value)
+
+
+def _holds_tables(value: Any) -> bool:
+    parts = _parts(value) or {}
+    return any(isinstance(part, pd.DataFrame) for part in parts.values())
+
+
+def _is_plain(value: Any) -> bool:
+    """Lazy frames, functions and the like are left out: showing one could run it."""
+    if isinstance(value, list | tuple):
+        return all(isinstance(item, Mapping) or _is_plain(item) for item in value)
+    return pd.api.types.is_scalar(value)

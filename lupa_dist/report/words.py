@@ -1,0 +1,64 @@
+"""Labels, numbers and cells as a reader sees them. All of it is plain text, which the templates escape."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from lupa_dist.messages import Language, Text, catalogue
+
+LONGEST_CELL = 240
+NOTHING = "—"
+
+
+@dataclass(frozen=True)
+class Words:
+    language: Language
+
+    def say(self, key: str, **parameters: object) -> str:
+        return Text(f"reporte.{key}", **parameters).render(self.language)
+
+    def title(self, name: str) -> str:
+        """The heading of a part of a result."""
+        known = f"reporte.parte.{name}" in catalogue()
+        return self.say(f"parte.{name}") if known else name.replace("_", " ").capitalize()
+
+    def number(self, value: float, spec: str | None = None) -> str:
+        if spec is None:
+            whole = isinstance(value, int) or (value.is_integer() and abs(value) < 1e15)
+            spec = ",d" if isinstance(value, int) else ",.0f" if whole or 1e5 <= abs(value) < 1e15 else ",.6g"
+        written = format(value, spec)
+        return written.translate(str.maketrans(",.", ".,")) if self.language == "es" else written
+
+    def share(self, value: float | None) -> str:
+        """A percentage that is 0 or 100 only if it really is."""
+        if value is None:
+            return NOTHING
+        if 0 < value < 0.001 or 0.999 < value < 1:
+            return "<" + self.number(0.001, ".1%") if value < 0.5 else ">" + self.number(0.999, ".1%")
+        return self.number(value, ".0%" if value in (0, 1) else ".1%")
+
+    def cell(self, value: Any) -> str:
+        text = self._written(value)
+        return text if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + "…"
+
+    def _written(self, value: Any) -> str:
+        if value is None or value in ([], {}):
+            return NOTHING
+        if isinstance(value, bool):
+            return self.say("si" if value else "no")
+        if isinstance(value, int | float):
+            return self.number(value)
+        if isinstance(value, list):
+            return "; ".join(map(self._written, value[:60]))
+        if isinstance(value, dict):
+            return ", ".join(f"{key}: {self._written(item)}" for key, item in value.items())
+        return str(value)
+
+
+def visible(text: str) -> str:
+    """A value with its padding and invisible characters shown, since they may be the defect."""
+    inner = text.strip(" ")
+    start = len(text) - len(text.lstrip(" "))
+    padded = "␣" * start + inner + "␣" * (len(text) - start - len(inner))
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in padded) or '""'
