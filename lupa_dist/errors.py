@@ -55,3 +55,10 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {module}, which could not be imported. "
             f'Install the extra from the project folder: pip install ".[{extra}]"'
         ) from error
+
+
+def missing_on_worker(module: str | None) -> ErrorEntorno:
+    return ErrorEntorno(
+        f"A worker cannot import {module or 'a library'}. Install lupa-dist on every worker, as on the driver, or "
+        "ship a packed environment (docs/deploy.md); `lupa-dist diagnosticar` lists what each side has."
+    )

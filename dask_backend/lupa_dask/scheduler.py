@@ -18,7 +18,7 @@ from dask.system import CPU_COUNT
 
 from lupa_dist.engine import Progress
 from lupa_dist.engine.options import RunOptions
-from lupa_dist.errors import ErrorEntorno, require
+from lupa_dist.errors import ErrorEjecucion, ErrorEntorno, missing_on_worker, require
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Scheduler:
             future = self.client.compute(result)
             try:
                 return future.result()
+            except Exception as error:
+                raise _explained(error) from None
             finally:
                 future.cancel()
         callbacks = [_Reporter(progress)._callback] if progress else []
@@ -65,6 +67,17 @@ class _Reporter(Callback):
     def _posttask(self, key: Any, result: Any, graph: Any, state: dict[str, Any], worker: Any) -> None:
         done = len(state["finished"])
         self.progress(done, done + sum(len(state[stage]) for stage in ("ready", "waiting", "running")))
+
+
+def _explained(error: Exception) -> Exception:
+    for cause in (error, error.__cause__):
+        if isinstance(cause, ModuleNotFoundError):
+            return missing_on_worker(cause.name)
+    if type(error).__name__ == "KilledWorker":
+        return ErrorEjecucion("Dask workers kept dying on one task. Give each more memory, or fewer threads.")
+    if isinstance(error, RuntimeError) and "deserialization of the task graph" in str(error):
+        return missing_on_worker("lupa_dist or a library of it")
+    return error
 
 
 def is_client(value: object) -> bool:

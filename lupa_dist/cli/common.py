@@ -19,6 +19,12 @@ from lupa_dist.options import Options
 F = TypeVar("F", bound=Callable[..., Any])
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of the summary.")
+html_flag = click.option(
+    "--html",
+    metavar="FILE",
+    callback=lambda _context, _option, file: file and _html_target(file),
+    help="Also write the report to this file.",
+)
 conf_flag = click.option(
     "--conf", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A YAML file of options. Flags win."
 )
@@ -100,6 +106,20 @@ def settings(conf: Path | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     """The options of the file, under those of the flags that were given."""
     saved = {str(key).lower().replace("-", "_"): value for key, value in (read_yaml(conf) if conf else {}).items()}
     return {key: value for source in (saved, flags) for key, value in source.items() if value is not None}
+
+
+def _html_target(file: str) -> Path:
+    """Checked before the work. A report replaces an earlier one, and nothing else."""
+    from lupa_dist.api.report import check_target
+
+    return check_target(file, overwrite=file.lower().endswith((".html", ".htm")))
+
+
+def write_html(result: Any, file: Path | None) -> None:
+    if file:
+        from lupa_dist.api.report import reportar
+
+        reportar(result, archivo=file, sobrescribir=True)
 
 
 def print_json(result: Any) -> None:

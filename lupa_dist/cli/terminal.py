@@ -62,6 +62,13 @@ def print_profile(profile: Perfil) -> None:
     for key in ("donde", "fraccion"):
         if meta[key] not in (None, 1):
             out.print(styled(say(key, valor=meta[key]), "yellow"))
+    if incremental := meta.get("incremental"):
+        out.print(
+            styled(
+                say("incremental", n=meta["filas_leidas"], motivo=incremental.get("motivo") or incremental["modo"]),
+                "dim",
+            )
+        )
     if findings := section("hallazgos", plain(profile.hallazgos)):
         headers = [say("severidad"), say("columna"), say("hallazgo")]
         print_table(out, headers, (_finding(each, say) for each in findings))

@@ -38,7 +38,9 @@ def remasked(profile: Perfil) -> Perfil:
     dependencies = profile.dependencias
     return replace(
         profile,
-        columnas=_set(profile.columnas, own(profile.columnas), **dict.fromkeys(_REVEALING), dato_personal_protegido=True),
+        columnas=_set(
+            profile.columnas, own(profile.columnas), **dict.fromkeys(_REVEALING), dato_personal_protegido=True
+        ),
         metricas=_set(metrics, shown, **unknown, valor_texto=PROTECTED_VALUE, estado="no_disponible", motivo=reason),
         hallazgos=findings,
         cobertura_diagnosticos=_set(gaps, about, motivo=PROTECTED_EVIDENCE, como_resolverlo=PROTECTED_EVIDENCE),

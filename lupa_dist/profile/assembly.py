@@ -22,6 +22,7 @@ from lupa_dist.results.draft import ColumnDraft, Draft, Finding, NotRun, Outcome
 from lupa_dist.results.figures import METRICS, Figure, unmeasured
 from lupa_dist.results.profile import LAYOUTS
 from lupa_dist.results.tables import plain, table
+from lupa_dist.text.normalise import Normalisers
 from lupa_dist.version import __version__
 
 
@@ -102,6 +103,8 @@ def _meta(facts: TableFacts) -> dict[str, Any]:
     narrowed = facts.layout.where is not None or (options.fraccion or 1) < 1
     sample = facts.layout.fields and _first_state(facts, SampleRows.for_layout(facts.layout))
     settings = {name: plain(value) for name, value in options if name != "validadores_personales"}
+    if not isinstance(options.normalizar, bool | str):
+        settings["normalizar"] = Normalisers.parse(options.normalizar).settings()
     notes = settled(log.notes, log.noted)
     return settings | {
         "nombre": options.nombre or origin.name,

@@ -38,7 +38,8 @@ class PlanPerfil(Shown):
     particiones: int | None
     n_pasadas_minimo: int
     n_pasadas_maximo: int | None
-    """None under `exactitud="exacta"`, which reads until every quantile is found."""
+    """None under `exactitud="exacta"`, which reads until every quantile is found, and with
+    `duplicados_aproximados`, whose own passes `estimar_costo` forecasts."""
     pasadas: pd.DataFrame
     bocetos: pd.DataFrame
     """For each column, the sketches that take over if its values outgrow the cap."""
@@ -82,7 +83,7 @@ def plan_profile(source: Table, options: ProfileOptions) -> PlanPerfil:
         origin.size,
         len(origin.parts) or None,
         1,
-        None if exact else len(passes),
+        None if exact or options.duplicados_aproximados else len(passes),
         table(rows, _PASSES),
         table(sketches, _SKETCHES),
         size_notice(source, layout),

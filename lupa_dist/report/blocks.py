@@ -62,7 +62,9 @@ class Builder:
             data["counters"] = [(name, self.words.say(f"contador.{name}"), counts[name]) for name in SEVERITIES[::-1]]
             table = table.sort_values("severidad", key=lambda s: -s.map(SEVERITIES.index), kind="stable")
         if {"aplicar", "recomendada", "destructiva"} <= set(table):
-            sums = {"propuestas": len(table)} | {n: int(table[n].sum()) for n in ("aplicar", "recomendada", "destructiva")}
+            sums = {"propuestas": len(table)} | {
+                n: int(table[n].sum()) for n in ("aplicar", "recomendada", "destructiva")
+            }
             data["counters"] = [("", self.words.say(f"contador.{name}"), n) for name, n in sums.items()]
         if trends := charts.trends(table):
             yield Block("trends", self.words.title("tendencias"), trends)
@@ -88,7 +90,6 @@ class Builder:
             part = getattr(profile, name)
             if part is not None and not (isinstance(part, pd.DataFrame) and part.empty):
                 yield from self.blocks(name, part, prefix, 1)
-        yield from self._table(title("marco"), view.framework(), folded=True)
         settings = {name: value for name, value in profile.meta.items() if name != "asociaciones"}
         yield Block("pairs", title("meta"), plain(profile.general | settings), folded=True)
 
@@ -106,7 +107,9 @@ def _parts(value: Any) -> dict[str, Any] | None:
 
 
 def _is_section(value: Any) -> bool:
-    return isinstance(value, pd.DataFrame | Shown) or (isinstance(value, Mapping) and bool(value)) or _holds_tables(value)
+    return (
+        isinstance(value, pd.DataFrame | Shown) or (isinstance(value, Mapping) and bool(value)) or _holds_tables(value)
+    )
 
 
 def _holds_tables(value: Any) -> bool:

@@ -43,7 +43,9 @@ def _meta(result: Any) -> Mapping[str, Any]:
 def render(results: Sequence[Any], options: ReportOptions) -> str:
     for result in results:
         if not isinstance(result, Shown | pd.DataFrame):
-            raise ErrorOpcion(f"Cannot report a {type(result).__name__}. Give a result of lupa_dist, such as a profile.")
+            raise ErrorOpcion(
+                f"Cannot report a {type(result).__name__}. Give a result of lupa_dist, such as a profile."
+            )
     meta = _meta(results[0])
     language: Language = options.idioma or meta.get("idioma") or "en"
     words = Words(language)

@@ -43,7 +43,9 @@ class ProfileView:
         self.all_findings: list[Record] = plain(profile.hallazgos)
         self.severities = Counter(finding["severidad"] for finding in self.all_findings)
         self.limit = options.max_filas * _FINDINGS_PER_ROW_LIMIT
-        self.gaps: list[Record] = sorted(plain(profile.cobertura_diagnosticos), key=lambda gap: gap["estado"] != "fallo")
+        self.gaps: list[Record] = sorted(
+            plain(profile.cobertura_diagnosticos), key=lambda gap: gap["estado"] != "fallo"
+        )
         self.estimated = int((profile.metricas["estado"] == "estimado").sum())
         self.places = dict(zip(profile.columnas["columna"][::-1], profile.columnas["posicion"][::-1], strict=True))
 
@@ -124,12 +126,19 @@ class ProfileView:
         ends = (row["limite_inferior"], row["limite_superior"])
         if None in ends:
             return ""
-        low, high = (instant_text(end)[:19] if row["metrica"].endswith("_fecha") else self.words.cell(end) for end in ends)
+        low, high = (
+            instant_text(end)[:19] if row["metrica"].endswith("_fecha") else self.words.cell(end) for end in ends
+        )
         return self.words.say("entre", a=low, b=high)
 
     def _bars(self, rows: Iterable[Record], label: str, count: str, limit: int) -> list[Record]:
         return [
-            {"label": visible(self.words.cell(row[label])), "n": row[count], "share": row["proporcion"], "estado": row["estado"]}
+            {
+                "label": visible(self.words.cell(row[label])),
+                "n": row[count],
+                "share": row["proporcion"],
+                "estado": row["estado"],
+            }
             for row in list(rows)[:limit]
         ]
 
@@ -148,16 +157,20 @@ class ProfileView:
             }
             for row in bins
         ]
-        return {"bars": bars, "low": edge(bins[0]["desde"]), "high": edge(bins[-1]["hasta"]), "estado": bins[0]["estado"]}
-
-    def framework(self) -> pd.DataFrame:
-        from lupa_dist.quality.coverage import framework_coverage
-
-        return framework_coverage(self.profile)
+        return {
+            "bars": bars,
+            "low": edge(bins[0]["desde"]),
+            "high": edge(bins[-1]["hasta"]),
+            "estado": bins[0]["estado"],
+        }
 
 
 def _share(finding: Record) -> float | None:
-    if finding["unidad_conteo"] in ("columna", "formato") or not finding["n_evaluados"] or finding["n_afectados"] is None:
+    if (
+        finding["unidad_conteo"] in ("columna", "formato")
+        or not finding["n_evaluados"]
+        or finding["n_afectados"] is None
+    ):
         return None
     return float(finding["n_afectados"] / finding["n_evaluados"])
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from importlib.util import find_spec
 
 from pyspark.sql import SparkSession
 
 from lupa_dist.engine.options import RunOptions
+from lupa_dist.environment import find_java
 from lupa_dist.errors import ErrorEntorno
 
 DELTA_SETTINGS = {
@@ -45,8 +45,7 @@ def local_builder(options: RunOptions, *, delta: bool) -> SparkSession.Builder:
 
     Delta's jars come from `LUPA_DELTA_JARS` (paths joined by commas) if it is set, else from Maven.
     """
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+    if not find_java():
         raise ErrorEntorno(
             "Spark needs Java, which was not found. Install Java 17 or later and set JAVA_HOME, "
             'or use motor="dask", which needs no Java.'

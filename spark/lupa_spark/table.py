@@ -29,7 +29,7 @@ from lupa_dist.engine import (
 )
 from lupa_dist.engine.portable import portable_schema
 from lupa_dist.engine.streams import Step
-from lupa_dist.errors import ErrorEjecucion, ErrorEntorno
+from lupa_dist.errors import ErrorEjecucion, missing_on_worker
 from lupa_spark import workers
 from lupa_spark.types import positional, spark_schema
 
@@ -179,10 +179,7 @@ def engine_errors() -> Iterator[None]:
             raise
         _, found, rest = str(error).partition("ModuleNotFoundError: No module named ")
         if found:
-            raise ErrorEntorno(
-                f"A Spark worker cannot import {rest.split()[0]}. Install lupa-dist on the executors too, "
-                "or point PYSPARK_PYTHON at an environment that has it."
-            ) from None
+            raise missing_on_worker(rest.split()[0].strip("'")) from None
         getter = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
         cause = (getter and getter()) or type(error).__name__
         raise ErrorEjecucion(f"Spark failed with {cause}. Its log has the details.") from None

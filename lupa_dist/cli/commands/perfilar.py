@@ -7,19 +7,21 @@ from typing import Any
 
 import click
 
-from lupa_dist.cli.common import conf_flag, json_flag, option_flags, print_json, settings
+from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.engine.reading import ReadOptions
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.store.options import StoreOptions
 
 
 @click.command("perfilar")
 @click.argument("ruta")
 @json_flag
+@html_flag
 @conf_flag
 @click.option("--plan", is_flag=True, help="Print the passes and the size of the work, and read no row.")
-@option_flags(RunOptions, ProfileOptions, ReadOptions)
-def command(ruta: str, as_json: bool, conf: Path | None, plan: bool, **flags: Any) -> None:
+@option_flags(RunOptions, ProfileOptions, ReadOptions, StoreOptions)
+def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan: bool, **flags: Any) -> None:
     """Tell what is wrong with a table.
 
     RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name. Every option of
@@ -33,6 +35,7 @@ def command(ruta: str, as_json: bool, conf: Path | None, plan: bool, **flags: An
         print_json(planificar_perfil(ruta, **options))
         return
     profile = perfilar(ruta, **options)
+    write_html(profile, html)
     if as_json:
         print_json(profile.a_json())
     else:
