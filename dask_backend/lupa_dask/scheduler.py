@@ -48,12 +48,18 @@ class Scheduler:
         return max(1, sum(self.client.nthreads().values())) if self.client else self.threads
 
     def compute(self, result: Delayed, progress: Progress | None = None) -> Any:
+        try:
+            return self._compute(result, progress)
+        except Exception as error:
+            if explained := _explained(error):
+                raise explained from None
+            raise
+
+    def _compute(self, result: Delayed, progress: Progress | None) -> Any:
         if self.client:
             future = self.client.compute(result)
             try:
                 return future.result()
-            except Exception as error:
-                raise _explained(error) from None
             finally:
                 future.cancel()
         callbacks = [_Reporter(progress)._callback] if progress else []
@@ -69,7 +75,7 @@ class _Reporter(Callback):
         self.progress(done, done + sum(len(state[stage]) for stage in ("ready", "waiting", "running")))
 
 
-def _explained(error: Exception) -> Exception:
+def _explained(error: Exception) -> Exception | None:
     for cause in (error, error.__cause__):
         if isinstance(cause, ModuleNotFoundError):
             return missing_on_worker(cause.name)
@@ -77,7 +83,7 @@ def _explained(error: Exception) -> Exception:
         return ErrorEjecucion("Dask workers kept dying on one task. Give each more memory, or fewer threads.")
     if isinstance(error, RuntimeError) and "deserialization of the task graph" in str(error):
         return missing_on_worker("lupa_dist or a library of it")
-    return error
+    return None
 
 
 def is_client(value: object) -> bool:

@@ -107,7 +107,16 @@ class ProfileView:
                     "figures": figures,
                     "headline": [figures[key] for key in headline if key in figures],
                     "histogram": self._histogram(bins[place], is_date=is_date),
-                    "frequent": self._bars(frequent[place], "valor", "frecuencia", _VALUES_SHOWN),
+                    "frequent": self._bars(
+                        (
+                            row
+                            for row in frequent[place]
+                            if row["frecuencia"] > 1 or (column["n_distintos"] or 0) <= _VALUES_SHOWN
+                        ),
+                        "valor",
+                        "frecuencia",
+                        _VALUES_SHOWN,
+                    ),
                     "patterns": self._bars(patterns, "patron", "n", self.options.max_patrones),
                     "more_patterns": sum(row["proporcion"] for row in patterns[: self.options.max_patrones]) < 1 - 1e-9,
                     "formats": self._bars(plain(profile.formatos_fecha.get(label, [])), "formato", "n", _VALUES_SHOWN),
@@ -152,15 +161,17 @@ class ProfileView:
         tallest = max(row["proporcion"] for row in bins)
         bars = [
             {
+                "tail": row["cola"],
                 "height": row["proporcion"] and max(3, round(100 * row["proporcion"] / tallest)),
                 "title": f"{edge(row['desde'])} – {edge(row['hasta'])}: {self.words.share(row['proporcion'])}",
             }
             for row in bins
         ]
+        bulk = [row for row in bins if not row["cola"]]
         return {
             "bars": bars,
-            "low": edge(bins[0]["desde"]),
-            "high": edge(bins[-1]["hasta"]),
+            "low": edge(bulk[0]["desde"]),
+            "high": edge(bulk[-1]["hasta"]),
             "estado": bins[0]["estado"],
         }
 

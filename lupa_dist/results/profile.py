@@ -29,7 +29,7 @@ LAYOUTS = {
         "exacta:flag evidencia"
     ),
     "frecuencias": layout("columna rango:count valor frecuencia:count proporcion:real estado posicion:count"),
-    "histogramas": layout("columna desde:real hasta:real proporcion:real estado posicion:count"),
+    "histogramas": layout("columna desde:real hasta:real proporcion:real cola:flag estado posicion:count"),
     "patrones": layout("patron n:count proporcion:real ejemplos estado"),
     "formatos_fecha": layout(
         "formato n:count proporcion:real estado n_inequivocos:count n_ambiguos:count anio_dos_digitos:flag granularidad"

@@ -11,6 +11,7 @@ from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Counts
 from lupa_dist.columns.display import value_text
 from lupa_dist.profile.column_facts import ColumnFacts, Commonest
+from lupa_dist.states.numbers import weighted_quantiles
 from lupa_dist.text.patterns import shapes
 
 Rows = list[dict[str, Any]]
@@ -18,6 +19,7 @@ Rows = list[dict[str, Any]]
 _EXAMPLES = 3
 _LONGEST = 240
 _BINS = 20
+_FAR = 4
 
 
 def _status(column: ColumnFacts) -> str:
@@ -72,18 +74,33 @@ def frequency_rows(column: ColumnFacts, commonest: Commonest) -> Rows:
 
 
 def histogram_rows(column: ColumnFacts) -> Rows:
-    """Equal bins between the extremes. Dates are in seconds since 1970."""
+    """Equal bins over the bulk of the values, and a tail at each end that has far ones. Dates are in seconds."""
     if not column.numbers or not column.numbers.n or not len(column.known_quantities[0]):
         return []
     floats, counts = column.known_quantities
-    low, high = (extreme / column.numbers.divisor for extreme in column.numbers.extremes)
-    bins = 1 if low == high else _BINS
+    lowest, highest = (extreme / column.numbers.divisor for extreme in column.numbers.extremes)
+    first, third = weighted_quantiles(floats, counts, (0.25, 0.75))
+    reach = _FAR * (third - first) or np.inf
+    bulk = floats[(floats >= first - reach) & (floats <= third + reach)]
+    low = lowest if lowest >= first - reach else float(bulk.min())
+    high = highest if highest <= third + reach else float(bulk.max())
+    bins, end = 1 if low == high else _BINS, high
     if column.inference.type == "entero" and high - low < 2 * _BINS:
-        bins, high = int(high - low) + 1, high + 1
+        bins, end = int(high - low) + 1, high + 1
     steps = np.linspace(0, 1, bins + 1)
-    edges = np.maximum.accumulate(low * (1 - steps) + high * steps)
-    shares = np.bincount(np.searchsorted(edges[1:-1], floats, "right"), counts, bins) / counts.sum()
+    edges = np.maximum.accumulate(low * (1 - steps) + end * steps)
+    places = np.where(
+        floats < low, 0, np.where(floats > high, bins + 1, np.searchsorted(edges[1:-1], floats, "right") + 1)
+    )
+    shares = (np.bincount(places, counts, bins + 2) / counts.sum()).tolist()
+    bounds = [lowest, *edges.tolist(), max(end, highest)]
     return [
-        {"desde": start, "hasta": end, "proporcion": part, "estado": _status(column)}
-        for start, end, part in zip(edges.tolist(), edges[1:].tolist(), shares.tolist(), strict=False)
+        {
+            "desde": bounds[i],
+            "hasta": bounds[i + 1],
+            "proporcion": shares[i],
+            "cola": not 0 < i <= bins,
+            "estado": _status(column),
+        }
+        for i in range(0 if lowest < low else 1, bins + (2 if highest > high else 1))
     ]

@@ -1,0 +1,96 @@
+"""The profile beside its peers, on the same files: median seconds, peak memory and ratios.
+
+python -m benchmark.speed                              everything, three times: hours
+python -m benchmark.speed --peers duckdb,spark_summary --repeat 1
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmark.common import DATA, Measured, isolated, report
+from benchmark.tables import folder_of
+
+RATIOS = [
+    # Ours, the peer, and on lineitem the most that the ratio should be.
+    ("lupa_spark", "spark_summary", 0.3),
+    ("lupa_spark_path", "spark_summary", None),
+    ("lupa_spark", "deequ", 1.0),
+    ("lupa_spark_statistics", "spark_nothing", 1.3),
+    ("lupa_dask", "duckdb", 1.5),
+    ("lupa_dask_statistics", "duckdb", 0.7),
+    ("lupa_dask", "whylogs", 0.2),
+    ("lupa_dask", "ydata", 0.2),
+    ("lupa_small", "ydata_small", 0.5),
+]
+_ENVIRONMENTS = {
+    "duckdb": ["duckdb==2.0.1"],
+    "whylogs": ["whylogs", "numpy<2", "pandas<3", "pyarrow<21"],
+    "ydata": ["ydata-profiling", "pyarrow", "setuptools<80"],
+    "deequ": ["pyspark==3.5.0", "numpy<2", "pandas<3", "pyarrow<21", "setuptools<80"],
+}
+_DEEQU = "com.amazon.deequ:deequ:2.0.7-spark-3.5"
+_NO_TELEMETRY = {
+    "WHYLOGS_NO_ANALYTICS": "True",
+    "YDATA_PROFILING_NO_ANALYTICS": "True",
+    "SCARF_NO_ANALYTICS": "true",
+    "DO_NOT_TRACK": "1",
+}
+
+
+def environment(name: str) -> Path:
+    """The Python of a contender: a peer's own environment, made on first use, or else ours."""
+    peer = name.removesuffix("_small")
+    if peer not in _ENVIRONMENTS:
+        return Path(sys.executable)
+    folder = DATA / "peers" / peer
+    if not (folder / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin" / "python", "-m", "pip", "install", "-q", *_ENVIRONMENTS[peer]], check=True)
+        if peer == "deequ":
+            fetch = ["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={_DEEQU}", f"-DoutputDirectory={folder}"]
+            subprocess.run(fetch, check=True, cwd=folder)
+        (folder / "ready").touch()
+    return folder / "bin" / "python"
+
+
+def run(name: str, folder: Path) -> Measured:
+    python = environment(name)
+    jar = {"DEEQU_JAR": str(next(python.parents[1].glob("deequ*.jar")))} if name == "deequ" else {}
+    return isolated(Path(__file__).with_name("contenders.py"), name, folder, python=python, env=_NO_TELEMETRY | jar)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--tables", default="lineitem,dirty,wide")
+    parser.add_argument("--peers", default=",".join(peer for _, peer, _ in RATIOS))
+    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="of lineitem")
+    parser.add_argument("--save", type=Path, help="also write the figures as JSON")
+    arguments = parser.parse_args()
+    ratios = [ratio for ratio in RATIOS if ratio[1] in arguments.peers.split(",")]
+    names = list(dict.fromkeys(name for ours, peer, _ in ratios for name in (ours, peer)))
+    figures: dict[str, dict[str, dict[str, float]]] = {}
+    for table in arguments.tables.split(","):
+        folder, found = folder_of(table, arguments.scale), figures.setdefault(table, {})
+        print(f"\n{table}")
+        for name in names:
+            runs = [run(name, folder) for _ in range(arguments.repeat)]
+            seconds, peak = statistics.median(each.result for each in runs), max(each.peak_bytes for each in runs) / 1e9
+            found[name] = {"seconds": seconds, "gigabytes": peak}
+            largest = ", ".join(f"{role} {size / 1e9:.2f}" for role, size in runs[0].peak_by_role.items())
+            print(f"  {name:<24}{seconds:>9.2f} s{peak:>7.2f} GB in all (largest {largest})", flush=True)
+        for ours, peer, target in ratios:
+            ratio = found[ours]["seconds"] / found[peer]["seconds"]
+            report(f"  {ours} / {peer}", ratio, target if table == "lineitem" and arguments.scale == 1 else None)
+    if arguments.save:
+        arguments.save.write_text(json.dumps(figures, indent=1))
+
+
+if __name__ == "__main__":
+    main()
