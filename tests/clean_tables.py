@@ -13,7 +13,8 @@ def words(text):
 
 GIVEN = words(
     "María, José, Ana, Juan, Lucía, Mario, Daniel, Daniela, Sofía, Luis, Luisa, Marta, Martín, Carla, Carlos, James, "
-    "Mary, John, Joan, Emma, Olivia, Noah, Wei, Priya, Ahmed, Kwame, Yuki, Ingrid, Jean-Luc, Ana Laura, Gabriel, Gabriela"
+    "Mary, John, Joan, Emma, Olivia, Noah, Wei, Priya, Ahmed, Kwame, Yuki, Ingrid, Jean-Luc, Ana Laura, "
+    "Gabriel, Gabriela"
 )
 FAMILY = words(
     "García, Rodríguez, González, Fernández, Hernández, López, Martínez, Pérez, Silva, Smith, Johnson, Brown, Jones, "

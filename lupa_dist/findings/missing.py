@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from lupa_dist.messages import Text
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.diagnostics import column_diagnostic
-from lupa_dist.profile.disguised import disguised
+from lupa_dist.profile.disguised import Disguised, disguised
 from lupa_dist.profile.selectors import AnyOf, Missing
 from lupa_dist.results.draft import Finding, NotRun, Outcome
+from lupa_dist.states.examples import Examples
+from lupa_dist.text.values import TRIMMED
 
 
 @column_diagnostic("faltantes")
@@ -49,8 +52,17 @@ def disguised_missing(column: ColumnFacts) -> list[Outcome]:
             column.applicable,
             hidden.total,
             column.unit,
-            {"ejemplos": [each.shown() for each in (hidden.words, hidden.sentinels) if each.total]},
+            {"ejemplos": _shown(hidden)},
             hidden.rows,
             suspects={column.field: hidden.rows},
         )
+    ]
+
+
+def _shown(hidden: Disguised) -> list[Text]:
+    words = {word: n for word, n in hidden.words.values.items() if word.strip(TRIMMED)}
+    blanks = sum(hidden.words.values.values()) - sum(words.values())
+    shown = [Text("comun.valor_y_filas", valor="<blanco>", n=blanks)] if blanks else []
+    return shown + [
+        each.shown() for each in (Examples(hidden.words.total - blanks, words), hidden.sentinels) if each.values
     ]

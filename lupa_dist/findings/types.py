@@ -1,40 +1,103 @@
-"""Text that holds another type, and dates in several formats."""
+"""Text that holds another type, and types that the statistics or other tools cannot hold whole."""
 
 from __future__ import annotations
 
-from lupa_dist.messages import Text
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lupa_dist.columns import Kind
+from lupa_dist.columns.field import NESTED
+from lupa_dist.findings.common import of_cells, of_column, personal_class
+from lupa_dist.messages import Value
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.diagnostics import column_diagnostic
-from lupa_dist.results.draft import Finding
+from lupa_dist.profile.inference import IDENTIFIER_DISTINCT_SHARE
+from lupa_dist.profile.selectors import Present, TextSelector
+from lupa_dist.results.draft import Finding, NotRun, Outcome
+from lupa_dist.text import dates
+from lupa_dist.text.checks import flagged
+from lupa_dist.text.values import TextValues
 
-_IDENTIFYING_SHARE = 0.9
+_EXACT_IN_A_DOUBLE = 2**53 - 1
+_CHECK_OF_TYPE = {"entero": "numero_escrito", "doble": "numero_escrito", "logico": "logico", "hora": "hora"}
+_MADE_OF_DIGITS = ("documento_identidad", "telefono", "tarjeta", "cuenta_bancaria")
+
+
+@dataclass(frozen=True, repr=False)
+class NotOfType(TextSelector):
+    """Text that is not blank and does not read as an inferred type."""
+
+    type: str
+
+    def of_text(self, text: TextValues) -> np.ndarray:
+        read = (
+            flagged(_CHECK_OF_TYPE[self.type], text) if self.type in _CHECK_OF_TYPE else dates.are_dates(text.trimmed)
+        )
+        return ~(read | flagged("blanco", text))
 
 
 @column_diagnostic("tipo_declarado_distinto", applies=lambda column: column.is_text)
 def declared_type(column: ColumnFacts) -> list[Finding]:
-    """Text is inferred to be numbers, dates, times or booleans. In a CSV file, only if some cells are not."""
+    """Text is inferred to be numbers, dates, times or booleans. In a CSV file, only if some cells are not.
+
+    Codes with leading zeros, telephones and documents are rightly text, and so are times of day.
+    """
     inference = column.inference
     if inference.type in ("texto", "identificador", "desconocido"):
         return []
-    if column.is_numbering and column.distinct.count >= _IDENTIFYING_SHARE * column.present:
+    if column.is_numbering and column.distinct.count >= IDENTIFIER_DISTINCT_SHARE * column.present:
         return []
     others = inference.analysed - inference.compatible
-    if (
-        column.field.untyped
-        and not others
-        and (not column.is_date or (inference.dates and inference.dates.different == 1))
-    ):
+    if not others and _is_rightly_text(column):
         return []
     evidence = {"tipo": inference.type, "parte": inference.share, "otros": others}
-    return [Finding("tipo_declarado_distinto", "sospechoso", (column.field,), 1, 1, "columna", evidence)]
+    finding = of_column(column, "tipo_declarado_distinto", "sospechoso", **evidence)
+    return [replace(finding, suspects={column.field: NotOfType(column.field, inference.type)} if others else {})]
 
 
-@column_diagnostic("formatos_fecha_mixtos", applies=lambda column: column.is_text and column.is_date)
-def mixed_date_formats(column: ColumnFacts) -> list[Finding]:
-    """Dates are written in two formats or more."""
-    dates = column.inference.dates
-    if dates is None or dates.different < 2:
+def _is_rightly_text(column: ColumnFacts) -> bool:
+    inference = column.inference
+    if column.field.untyped:
+        return not column.is_date or bool(inference.dates and inference.dates.different == 1)
+    if inference.type == "entero":
+        return column.count("cero_inicial") > 0 or personal_class(column) in _MADE_OF_DIGITS
+    # Spark and Delta have no type for a time of day.
+    return inference.type == "hora"
+
+
+@column_diagnostic(
+    "tipo_compuesto_no_analizado", applies=lambda c: c.field.kind in NESTED or c.field.kind is Kind.OTHER
+)
+def composite(column: ColumnFacts) -> list[Outcome]:
+    """Cells are lists, maps or structs, so whole cells have no statistics; what they hold is profiled apart.
+
+    It is `ok` unless the cells are matrices, or of a type that cannot be looked into.
+    """
+    field, kind = column.field, "tipo_compuesto_no_analizado"
+    if field.path:
         return []
-    formats = [Text("comun.valor_y_filas", valor=each.formato, n=each.n) for each in dates.formats]
-    n = len(formats)
-    return [Finding("formatos_fecha_mixtos", "error", (column.field,), n, n, "formato", {"formatos": formats})]
+    if not column.table.rows:
+        return [NotRun.because("cobertura.sin_filas", kind, field, status="no_aplica")]
+    inner = field.children()
+    opaque = field.kind is Kind.OTHER or (field.kind is Kind.LIST and inner[0].kind is Kind.LIST)
+    parts = [child.name for child in inner[:8]] or "-"
+    finding = of_cells(
+        column,
+        kind,
+        "sospechoso" if opaque else "ok",
+        column.present,
+        Present(field),
+        tipo=field.declared,
+        partes=parts,
+    )
+    return [finding] if column.present else []
+
+
+@column_diagnostic("integer64_fuera_precision_double", applies=lambda column: column.field.kind is Kind.INTEGER)
+def wide_integers(column: ColumnFacts) -> list[Finding]:
+    """Integers lie beyond ±(2⁵³ − 1), where a double, and so JSON, pandas with nulls or a spreadsheet, rounds them."""
+    if not column.numbers or max(map(abs, column.numbers.extremes), default=0) <= _EXACT_IN_A_DOUBLE:
+        return []
+    low, high = map(Value, column.numbers.extremes)
+    return [of_column(column, "integer64_fuera_precision_double", "sospechoso", minimo=low, maximo=high)]

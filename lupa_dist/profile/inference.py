@@ -52,8 +52,11 @@ def infer(field: Field, summary: Summary, present: int, distinct: float, share: 
     number_keys = tuple(numbers.settle(cells, field.decimal_mark))
     whole = sum(cells.get(key, 0) for key in (numbers.INTEGER, numbers.LONG_INTEGER))
     every_number = sum(cells[key] for key in number_keys)
+    # The F of a column that is mostly F and partly M is not "false".
+    others = analysed - tally["logico"] - tally["ausencia"] - tally["ausencia_o_codigo"]
+    one_letter_of_many = others > 0 and tally["logico_verdadero"] in (0, tally["logico"])
     candidates = {
-        "logico": tally["logico"] if tally["logico_alfabetico"] else 0,
+        "logico": tally["logico"] if tally["logico_alfabetico"] and not one_letter_of_many else 0,
         "fecha-hora" if dates.with_time else "fecha": dates.cells,
         "hora": tally["hora"],
         "identificador": tally["identificador"] if distinct >= IDENTIFIER_DISTINCT_SHARE * present else 0,

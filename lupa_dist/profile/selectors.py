@@ -6,12 +6,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from lupa_dist.arrays import to_mask
 from lupa_dist.columns import Field
 from lupa_dist.planner import Chunk
 from lupa_dist.profile.inference import Reading
 from lupa_dist.profile.survey import text_of
 from lupa_dist.text.checks import flagged
+from lupa_dist.text.values import TextValues
 
 
 class Selector(ABC):
@@ -54,13 +58,36 @@ class Present(CellSelector):
 
 
 @dataclass(frozen=True, repr=False)
-class Flagged(CellSelector):
+class TextSelector(CellSelector):
+    """Cells picked by their text alone, so each distinct value is tested once."""
+
+    @abstractmethod
+    def of_text(self, text: TextValues) -> np.ndarray:
+        """One boolean per value."""
+
+    def of_distinct(self, chunk: Chunk) -> np.ndarray:
+        return chunk.shared(self, lambda: self.of_text(text_of(chunk, self.field)))
+
+    def cells(self, chunk: Chunk) -> np.ndarray:
+        return chunk.column(self.field).spread(self.of_distinct(chunk))
+
+
+@dataclass(frozen=True, repr=False)
+class Flagged(TextSelector):
     """Text that one of `text.checks` flags."""
 
     check: str
 
-    def cells(self, chunk: Chunk) -> np.ndarray:
-        return chunk.column(self.field).spread(flagged(self.check, text_of(chunk, self.field)))
+    def of_text(self, text: TextValues) -> np.ndarray:
+        return flagged(self.check, text)
+
+
+@dataclass(frozen=True, repr=False)
+class OneOf(TextSelector):
+    values: tuple[str, ...]
+
+    def of_text(self, text: TextValues) -> np.ndarray:
+        return to_mask(pc.is_in(text.array, pa.array(self.values, pa.string())))
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.text import encoding, written_numbers
-from lupa_dist.text.values import TextValues, byte_set
+from lupa_dist.text.values import DIGITS, TextValues, byte_set
 
 Test = Callable[[TextValues], np.ndarray]
 
@@ -60,6 +60,8 @@ _MISSING = pa.array(MISSING_WORDS)
 _MISSING_LAST = byte_set("".join(word[-1] + word[-1].upper() for word in MISSING_WORDS))
 _MISSING_FIRST = byte_set("".join(word[0] + word[0].upper() for word in MISSING_WORDS))
 _MISSING_OR_CODE = pa.array(["NA", "NC", "SD"])
+_DIGITS = byte_set(DIGITS)
+_TRUE = pa.array(TRUE_WORDS)
 _LOGICAL = pa.array(TRUE_WORDS + FALSE_WORDS)
 
 
@@ -108,6 +110,12 @@ def meaningful_invisibles(values: TextValues) -> np.ndarray:
     return values.matching(MEANINGFUL_INVISIBLES, values.non_ascii)
 
 
+@check("union_suelta")
+def stray_joiner(values: TextValues) -> np.ndarray:
+    """A joiner that follows no emoji or letter of a script that joins."""
+    return values.matching(rf"(?:^|[\p{{ASCII}}\p{{Latin}}]){MEANINGFUL_INVISIBLES}", values.get(meaningful_invisibles))
+
+
 @check("controles_invisibles", examples=True)
 def invisibles(values: TextValues) -> np.ndarray:
     return values.get(removable_invisibles) | values.get(invisible_spaces) | values.get(meaningful_invisibles)
@@ -147,6 +155,11 @@ def logical(values: TextValues) -> np.ndarray:
 @check("logico_alfabetico")
 def logical_word(values: TextValues) -> np.ndarray:
     return values.get(logical) & ~values.with_digit
+
+
+@check("logico_verdadero")
+def logical_true(values: TextValues) -> np.ndarray:
+    return values.trimmed.one_of(_TRUE, values.get(logical))
 
 
 @check("hora")
@@ -189,6 +202,11 @@ def not_composed(values: TextValues) -> np.ndarray:
 @check("numero_escrito")
 def written_number(values: TextValues) -> np.ndarray:
     return values.trimmed.get(written_numbers.parse).is_number
+
+
+@check("empieza_como_numero")
+def starts_as_number(values: TextValues) -> np.ndarray:
+    return values.get(written_number) | values.trimmed.starting(_DIGITS)
 
 
 @check("numero_con_adorno", examples=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -167,3 +168,12 @@ def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[np.ndar
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     first, following = (start.astype("datetime64[D]").view(np.int64) for start in (months, months + 1))
     return first + day - 1, (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+
+
+def are_dates(text: TextValues, keys: Container[DateKey] | None = None) -> np.ndarray:
+    """Which trimmed values are a date in some reading, or in one of `keys`."""
+    mask = text.nothing()
+    for key, (indices, _) in text.get(read).items():
+        if keys is None or key in keys:
+            mask[indices] = True
+    return mask

@@ -1,0 +1,95 @@
+"""Where the tail of a distribution ends, and values that are not part of it begin.
+
+Whatever the distribution, its largest values follow a generalised Pareto law, whose scale and shape say how far the
+next one may lie. A gap that this law all but rules out separates the tail from what is beyond it.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lupa_dist.planner import Chunk, Scan
+from lupa_dist.profile.inference import Reading
+
+_SURPRISE = 8.0
+"""Minus the logarithm of the chance of a gap that wide."""
+_MOST_SHARE = 0.05
+_MOST_IN_FEW = 5
+_FITTED = (20, 500)
+_FEW_LEVELS = 10
+_ALWAYS_WILD = 300
+_KEPT = 2000
+
+
+def tail_end(values: np.ndarray, counts: np.ndarray, quartiles: tuple[float, float, float]) -> int | None:
+    """The index of the last value that belongs with the rest, if some lie beyond it. Values are distinct and ascend.
+
+    >>> values = np.array([*range(100), 1e4])
+    >>> tail_end(values, np.ones(101), (25, 50, 75)), tail_end(values[:-1], np.ones(100), (25, 50, 75))
+    (99, None)
+    """
+    first, middle, third = quartiles
+    start = max(0, int(np.searchsorted(values, third + 1.5 * (third - first), "right")) - 1)
+    gaps = np.diff(values[start:])
+    for end in start + np.flatnonzero(gaps >= np.maximum(third - first, (values[start:-1] - middle) / 2)):
+        beyond, kept = counts[end + 1 :].sum(), slice(end + 1)
+        if beyond > max(_MOST_IN_FEW, _MOST_SHARE * counts.sum()):
+            continue
+        # In a column that is mostly one value, the others must be enough to say what is usual for them.
+        if first == third and beyond >= counts[kept][values[kept] != middle].sum():
+            continue
+        if values[end + 1] - values[end] > _reach(values[kept], counts[kept], middle):
+            return int(end)
+    return None
+
+
+def _reach(values: np.ndarray, counts: np.ndarray, middle: float) -> float:
+    """How far past the last value the next may lie."""
+    if len(values) < _FEW_LEVELS:
+        return 5 * float(values[-1] - values[0]) or math.inf
+    spacing = float(values[-1] - values[-6]) / 5
+    wanted = np.clip(2 * math.sqrt(counts.sum()), *_FITTED)
+    size = min(len(values) - 1, int(np.searchsorted(np.cumsum(counts[::-1]), wanted)) + 1)
+    tail, weights = values[-size:], counts[-size:]
+    excess, n = tail - (values[-size - 1] + tail[0]) / 2, float(weights.sum())
+    below = np.cumsum(weights)[:-1] / n
+    # The first two L-moments give the shape, to which a margin is added for what few values cannot show.
+    mean, spread = float(excess @ weights) / n, float(np.diff(tail) @ (below * (1 - below))) * n / max(1, n - 1)
+    shape = min(0.95, max(0.01, 2 - mean / spread + 0.5 / math.sqrt(n))) if spread else 0.01
+    scale = mean * (1 - shape) + shape * float(excess[-1])
+    reach = max(scale * math.expm1(shape * _SURPRISE) / shape, _SURPRISE * spacing)
+    return min(reach, _ALWAYS_WILD * max(float(values[-1] - middle), spacing))
+
+
+@dataclass(frozen=True, repr=False)
+class Largest:
+    """The largest distinct values, ascending, with their counts."""
+
+    values: np.ndarray
+    counts: np.ndarray
+
+    def merge(self, other: Largest) -> Largest:
+        values, places = np.unique(np.concatenate([self.values, other.values]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate([self.counts, other.counts]), len(values))
+        return Largest(values[-_KEPT:], counts[-_KEPT:])
+
+
+@dataclass(frozen=True, repr=False)
+class Tail(Scan[Largest]):
+    """Of the quantities times `sign`, those from `floor` up."""
+
+    reading: Reading
+    sign: int
+    floor: float
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.reading.field.columns
+
+    def of(self, chunk: Chunk) -> Largest:
+        floats = self.sign * self.reading.cells(chunk)
+        values, counts = np.unique(floats[floats >= self.floor], return_counts=True)
+        return Largest(values[-_KEPT:], counts[-_KEPT:])
