@@ -1,0 +1,1 @@
+"""Declared quality: frameworks, metrics, their measurement and their evaluation."""

@@ -1,0 +1,152 @@
+"""What a built-in metric is: validated properties that, given a table, say what to compute."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BeforeValidator, PositiveInt
+from pydantic import Field as Limits
+
+from lupa_dist.columns import Field, Kind
+from lupa_dist.columns.field import CALENDAR, NESTED, NUMERIC
+from lupa_dist.engine import Table
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.options import Options
+from lupa_dist.predicates import Predicate
+from lupa_dist.quality.declarations import Normalise
+from lupa_dist.quality.granularity import CELL
+from lupa_dist.quality.measuring.checks import Listed, joined
+from lupa_dist.quality.measuring.values import form_of, kind_of, spelled_constants
+from lupa_dist.text.distances import Distance, Method
+
+if TYPE_CHECKING:
+    from lupa_dist.quality.measuring.plans import Plan
+    from lupa_dist.quality.metrics import MetricaInstanciada
+
+
+def _constants(given: Any) -> list[Any]:
+    listed = [given] if isinstance(given, str) or not hasattr(given, "__iter__") else given
+    plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
+    if isinstance(given, Mapping) or any(isinstance(value, Mapping | list) for value in plain):
+        raise ValueError("give a list of values")
+    return [
+        value
+        for value in plain
+        if (value is not None and str(value) not in ("nan", "<NA>", "NaT")) or isinstance(value, str)
+    ]
+
+
+Constants = Annotated[list[Any], BeforeValidator(_constants)]
+
+
+@dataclass(frozen=True)
+class Binding:
+    """An instance with its tables. Every lookup fails in one line that names the instance."""
+
+    instance: MetricaInstanciada
+    tables: Mapping[str, Table]
+    reference: Table | None
+    now: datetime.datetime
+
+    @property
+    def table(self) -> Table:
+        return self.tables[self.instance.entidad]
+
+    def option(self, name: str) -> str:
+        return f"Metric {self.instance.nombre!r}, {name}"
+
+    def field(self, name: str, option: str = "atributos", table: Table | None = None) -> Field:
+        table = table or self.table
+        return Field.of(table.schema, table.position_of(name, self.option(option)))
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(map(self.field, self.instance.measured_columns))
+
+    def _of_kind(self, field: Field, kinds: Collection[Kind], noun: str) -> Field:
+        if field.kind not in kinds:
+            raise ErrorOpcion(f"{self.option(repr(field.name))}: the column is {field.declared}, and must hold {noun}.")
+        return field
+
+    def scalar(self, field: Field) -> Field:
+        return self._of_kind(field, set(Kind) - NESTED - {Kind.OTHER}, "single values")
+
+    def numeric(self, field: Field) -> Field:
+        return field if field.untyped else self._of_kind(field, NUMERIC | {Kind.NULL}, "numbers")
+
+    def dated(self, field: Field) -> Field:
+        return self._of_kind(field, CALENDAR | {Kind.TEXT, Kind.NULL}, "dates")
+
+    def moment(self, value: Any, option: str) -> Field | np.datetime64:
+        return self.dated(self.field(value, option)) if isinstance(value, str) else np.datetime64(value, "us")
+
+    def predicate(self, sql: str, option: str, alias: Field | None = None) -> Predicate:
+        """`alias` may be called `valor`, unless another column is."""
+        schema = self.table.schema
+        if alias and "valor" not in map(str.lower, schema.names):
+            renamed = pa.schema([f.with_name("valor") if i == alias.index else f for i, f in enumerate(schema)])
+            try:
+                return Predicate.parse(sql, renamed, self.option(option))
+            except ErrorOpcion:
+                if "valor" in sql.lower() and alias.name.lower() not in sql.lower():
+                    raise
+        return Predicate.parse(sql, schema, self.option(option))
+
+    def listed(self, fields: Sequence[Field], constants: Sequence[Sequence[Any]]) -> Listed:
+        """A check for these constants, a sequence for each field. Text without a type is read as they are."""
+        forms = tuple(
+            form_of(map(kind_of, column) if field.untyped else [self.scalar(field).kind])
+            for field, column in zip(fields, constants, strict=True)
+        )
+        texts = [spelled_constants(column, form) for column, form in zip(constants, forms, strict=True)]
+        return Listed(tuple(fields), forms, joined(texts))
+
+
+class Builtin(Options):
+    """The class's name is the metric's, and its fields are the properties."""
+
+    factor: ClassVar[str]
+    level: ClassVar[str] = CELL
+    result: ClassVar[str] = "booleano"
+    orientation: ClassVar[str] = "conformidad"
+    columns: ClassVar[tuple[int, float]] = (1, 1)
+    """The fewest and the most that it binds."""
+
+    def misfit(self, instance: MetricaInstanciada) -> str | None:
+        """Why it cannot be bound like this, as far as names alone tell."""
+        fewest, most = self.columns
+        if len(instance.entidades) != 1:
+            return "binds one table"
+        if instance.referencial is not None:
+            return "takes no 'referencial'"
+        if not fewest <= len(instance.atributos) <= most:
+            return "binds one column in 'atributos'" if most == 1 else f"binds {fewest} or more columns in 'atributos'"
+        return None
+
+    def bind(self, to: Binding) -> Plan:
+        raise NotImplementedError
+
+    def exactly_one(self, *names: str) -> None:
+        if sum(getattr(self, name) is not None for name in names) != 1:
+            raise ValueError(f"{type(self).__name__} takes exactly one of {', '.join(map(repr, names))}")
+
+
+class Nearness(Builtin):
+    metodo: Method = "jw"
+    p: float = Limits(0.1, ge=0, le=0.25)
+    umbral: float = Limits(0.10, ge=0)
+    normalizar: Normalise = None
+    nucleos: PositiveInt | None = None
+    """Accepted and not used: the engine's `nucleos` applies."""
+
+    @property
+    def distance(self) -> Distance:
+        return Distance(self.metodo, self.p)
+
+
+Function = Callable[[Any], Any]

@@ -1,0 +1,127 @@
+"""Metrics that compare rows with each other, or with another table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from lupa_dist.columns import Field
+from lupa_dist.engine import Table
+from lupa_dist.quality.builtin.base import Binding, Builtin, Nearness
+from lupa_dist.quality.granularity import ROW, TABLE
+from lupa_dist.quality.measuring.keys import Key, KeyColumn, matching
+from lupa_dist.quality.measuring.lookups import Lookup
+from lupa_dist.quality.measuring.plans import Neighbours, Plan, Search, Sought
+from lupa_dist.quality.measuring.repeats import Repeats
+from lupa_dist.text.normalise import Normalisers
+
+if TYPE_CHECKING:
+    from lupa_dist.quality.metrics import MetricaInstanciada
+
+
+class AtributoDuplicado(Builtin):
+    factor, orientation = "No-duplicación", "defecto"
+
+    def bind(self, to: Binding) -> Plan:
+        return Repeats(to.fields, skips_nulls=True)
+
+
+class ConjuntoAtributosDuplicado(Builtin):
+    factor, level, orientation, columns = "No-duplicación", ROW, "defecto", (2, math.inf)
+
+    def bind(self, to: Binding) -> Plan:
+        return Repeats(to.fields)
+
+
+class EntidadDuplicada(Builtin):
+    factor, level, orientation, columns = "No-duplicación", ROW, "defecto", (0, math.inf)
+
+    def bind(self, to: Binding) -> Plan:
+        key, schema = to.fields, to.table.schema
+        others = tuple(field for index in range(len(schema)) if (field := Field.of(schema, index)) not in key)
+        return Repeats(key, others=others) if key else Repeats(others)
+
+
+class EntidadContradictoria(Nearness):
+    factor, orientation = "No-contradicción", "defecto"
+
+    max_valores: PositiveInt = 10_000
+
+    def bind(self, to: Binding) -> Plan:
+        field = to.scalar(to.fields[0])
+        key = Key((KeyColumn(field, "text", Normalisers.parse(self.normalizar).of(field.name)),))
+        return Neighbours(key, Search(self.distance, self.umbral, self.max_valores))
+
+
+def _lookup(
+    to: Binding, other: Table, names: Sequence[str], normalisers: Normalisers | None, *, reverse: bool = False
+) -> Lookup:
+    theirs = [to.field(name, "referencial" if normalisers else "atributos", other) for name in names]
+    pairs = [
+        matching(to.scalar(own), to.scalar(field), normalisers.of(field.name) if normalisers else None)
+        for own, field in zip(to.fields, theirs, strict=True)
+    ]
+    return Lookup(Key(tuple(own for own, _ in pairs)), other, Key(tuple(field for _, field in pairs)), reverse)
+
+
+class ReglaIntegridadInterEntidad(Builtin):
+    factor, level, result = "Integridad inter-entidad", TABLE, "real"
+
+    muestra: PositiveFloat | None = None
+    """Accepted and not used: every row is checked."""
+
+    def misfit(self, instance: MetricaInstanciada) -> str | None:
+        if len(instance.entidades) != 2 or not instance.atributos or len(instance.atributos) % 2:
+            return "binds the parent and the child in 'entidad', and the parent's key and the child's in 'atributos'"
+        return None
+
+    def bind(self, to: Binding) -> Plan:
+        names = to.instance.atributos
+        return Sought(_lookup(to, to.tables[to.instance.entidades[0]], names[: len(names) // 2], None))
+
+
+class _Referential(Nearness):
+    factor = "Correctitud semántica"
+    with_values: ClassVar[bool] = False
+
+    proximidad: bool = True
+    max_pares: NonNegativeInt = 500_000
+
+    def _names(self, instance: MetricaInstanciada) -> tuple[str, ...]:
+        assert instance.referencial is not None
+        return instance.referencial.clave + (instance.referencial.valor if self.with_values else ())
+
+    def misfit(self, instance: MetricaInstanciada) -> str | None:
+        reference = instance.referencial
+        if reference is None or len(instance.entidades) != 1:
+            return "binds one table and needs a 'referencial'"
+        if self.with_values and not reference.valor:
+            return "needs a reference with 'valor'"
+        if self.level == TABLE and not reference.completo:
+            return "needs a reference declared 'completo'"
+        if len(instance.atributos) != len(self._names(instance)):
+            return f"binds a column in 'atributos' for each of the reference's {', '.join(self._names(instance))}"
+        return None
+
+    def bind(self, to: Binding) -> Plan:
+        reference, reverse = to.instance.referencial, self.level == TABLE
+        assert reference is not None and to.reference is not None  # noqa: PT018
+        normalisers = Normalisers.parse(self.normalizar, reference.normalizar)
+        lookup = _lookup(to, to.reference, self._names(to.instance), normalisers, reverse=reverse)
+        search = Search(self.distance, self.umbral, self.max_pares) if self.proximidad and not reverse else None
+        return Sought(lookup, lookup.other_key.fields[: len(reference.clave)], search, reference.protegido)
+
+
+class CorrectitudSemFuerte(_Referential):
+    pass
+
+
+class CorrectitudSemDebil(_Referential):
+    with_values = True
+
+
+class RatioCobertura(_Referential):
+    factor, level, result = "Cobertura", TABLE, "real"

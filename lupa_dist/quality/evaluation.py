@@ -1,0 +1,202 @@
+"""Rules applied to measurements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lupa_dist.errors import ErrorOpcion, did_you_mean
+from lupa_dist.quality.detail import Verdict, detail
+from lupa_dist.quality.measurement import Medicion, Record, dated_table, records
+from lupa_dist.quality.measuring.outcomes import count_passing
+from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, ReglaEvaluacion, summary_rule
+from lupa_dist.quality.words import SUPPRESSED, no_repeats, say
+from lupa_dist.results.shown import Shown
+from lupa_dist.results.tables import layout, plain
+
+_RUN = "id_medicion fecha perfil "
+LAYOUTS = {
+    "medidas": layout(
+        _RUN + "id_medida regla metrica_instanciada orientacion resultado:flag n_medidas:count n_cumplen:count "
+        "valor_medido:real estado motivo"
+    ),
+    "reglas": layout(
+        _RUN + "regla n_medidas:count resultado:real nivel n_cumplen:count universo:count proporcion_minima:real "
+        "cumple:flag condicion motivo"
+    ),
+    "perfiles": layout(_RUN + "n_reglas:count resultado:real cumple:flag"),
+    "desenlaces": layout(
+        _RUN + "id_medida regla desenlace motivo metrica_instanciada orientacion granularidad entidad atributo "
+        "fila:count objeto_medible valor_medido"
+    ),
+}
+
+
+@dataclass(repr=False, eq=False)
+class Evaluacion(Shown):
+    """The verdict of each rule. A value under a `suprimir` outcome is nowhere in it."""
+
+    perfiles: pd.DataFrame
+    reglas: pd.DataFrame
+    medidas: pd.DataFrame
+    """A row for each rule and instance; `resultado` says whether all its measures pass."""
+    desenlaces: pd.DataFrame
+    mediciones: list[Medicion]
+    """What was evaluated, without the suppressed values."""
+    live = None
+
+    def __getstate__(self) -> Record:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @property
+    def aprobada(self) -> bool:
+        """Whether every rule was measured and is met."""
+        return bool(self.reglas["cumple"].fillna(False).all())
+
+    def detalle(self, clave: str | Sequence[str] = ()) -> Any:
+        """The verdict `cumple` of each cell and row, under the rules that judge each. See `Medicion.detalle`."""
+        if self.live is None:
+            raise ErrorOpcion("Only the evaluation of one run, while it has its data, has a detail.")
+        source, profile = self.live
+        pairs = [(rule, measure) for rule in profile.reglas for measure in _matched(rule, records(source.medidas))]
+        tests = [
+            (rule, measure, rule.test(measure["orientacion"])) for rule, measure in pairs if rule.sobre == "medidas"
+        ]
+        hidden = [(measure["id_medida"], test) for rule, measure, test in tests if rule.desenlace]
+        whole = {row["id_medida"] for row in records(self.desenlaces)} - {number for number, _ in hidden}
+        wanted = [
+            (m, Verdict(profile.nombre, rule.nombre, test)) for rule, m, test in tests if m["id_medida"] not in whole
+        ]
+        return detail(source, wanted, clave, hidden)
+
+    def a_json(self) -> Record:
+        return {"aprobada": self.aprobada, **plain(self)}
+
+    def __repr__(self) -> str:
+        met = self.reglas["cumple"]
+        return f"<Evaluacion: {met.sum()} rules met, {(~met).sum()} failed, {met.isna().sum()} not measured>"
+
+
+def suppressed(source: Medicion, evaluation: Evaluacion) -> Medicion:
+    """The measurement without the values that the evaluation suppresses."""
+    hidden = source.medidas["id_medida"].isin(evaluation.desenlaces["id_medida"])
+    if not hidden.any():
+        return source
+    measures = source.medidas.copy()
+    measures.loc[hidden, ["resultado", "estado", "motivo"]] = [np.nan, "suprimido", SUPPRESSED]
+    shown = ~source.candidatos["metrica_instanciada"].isin(measures["metrica_instanciada"][hidden])
+    return replace(source, medidas=measures, candidatos=source.candidatos[shown]).tied(source.live)
+
+
+def default_profile(source: Medicion) -> PerfilEvaluacion:
+    """The rules of the model's file; failing that, no defect at all."""
+    orientations = dict(zip(source.medidas["metrica_instanciada"], source.medidas["orientacion"], strict=True))
+    own = source.live.model and source.live.model.perfil
+    rules = [rule for rule in (own.reglas if own else ()) if set(rule.metricas or ()) <= set(orientations)]
+    if own and rules:
+        return replace(own, reglas=tuple(rules))
+    return PerfilEvaluacion("modelo", tuple(summary_rule(name, NO_DEFECT[way]) for name, way in orientations.items()))
+
+
+def check_names(rule: ReglaEvaluacion, known: Sequence[str]) -> None:
+    for name in rule.metricas or ():
+        if name not in known:
+            raise ErrorOpcion(f"Rule {rule.nombre!r}: no metric is called {name!r}. {did_you_mean(name, known)}")
+
+
+def _matched(rule: ReglaEvaluacion, measures: list[Record]) -> list[Record]:
+    check_names(rule, [measure["metrica_instanciada"] for measure in measures])
+    found = [m for m in measures if rule.metricas is None or m["metrica_instanciada"] in rule.metricas]
+    if rule.solo_orientadas and rule.metricas is None:
+        found = [m for m in found if m["orientacion"] != "no_aplica" and m["tipo_resultado"] in ("booleano", "real")]
+    if not found:
+        raise ErrorOpcion(f"Rule {rule.nombre!r} applies to no measure. Name some in 'metricas'.")
+    return found
+
+
+def evaluate(sources: Sequence[Medicion], profile: PerfilEvaluacion) -> Evaluacion:
+    """Measurements with one id are parts of one run."""
+    no_repeats((number for source in sources for number in source.medidas["id_medida"]), "The measure")
+    rows: dict[str, list[Record]] = {name: [] for name in LAYOUTS}
+    for run in dict.fromkeys(source.id_medicion for source in sources):
+        _evaluate_run([source for source in sources if source.id_medicion == run], profile, rows)
+    hidden = {row["id_medida"] for row in rows["desenlaces"]}
+    for row in rows["medidas"]:
+        if row["id_medida"] in hidden:
+            row |= {"valor_medido": None, "estado": "suprimido", "motivo": SUPPRESSED, "n_cumplen": None}
+    for row in rows["reglas"]:
+        # The share of true results is the very value that is suppressed.
+        if row["shares_of"] & hidden:
+            row |= {"resultado": None, "n_cumplen": None, "motivo": SUPPRESSED}
+    for row in rows["perfiles"]:
+        shares = [rule["resultado"] for rule in rows["reglas"] if rule["id_medicion"] == row["id_medicion"]]
+        row["resultado"] = None if None in shares else math.fsum(shares) / len(shares)
+    result = Evaluacion(**{name: dated_table(rows[name], LAYOUTS[name]) for name in LAYOUTS}, mediciones=[])
+    result.mediciones = [suppressed(source, result) for source in sources]
+    result.live = (sources[0], profile) if len(sources) == 1 else None  # type: ignore[assignment]
+    return result
+
+
+def _evaluate_run(sources: list[Medicion], profile: PerfilEvaluacion, rows: dict[str, list[Record]]) -> None:
+    run = {"id_medicion": sources[0].id_medicion, "fecha": sources[0].fecha, "perfil": profile.nombre}
+    language = sources[0].idioma
+    owners = {number: source for source in sources for number in source.medidas["id_medida"]}
+    measures = [measure for source in sources for measure in records(source.medidas)]
+    judged, questions = [], []
+    for rule in profile.reglas:
+        for measure in _matched(rule, measures):
+            value, test = measure["resultado"], rule.test(measure["orientacion"])
+            cells = owners[measure["id_medida"]].cells_of(measure) if rule.sobre == "medidas" else None
+            row = measure | run | {"regla": rule.nombre, "valor_medido": value, "by_cell": cells is not None}
+            if cells:
+                questions.append((row, cells, test))
+            passing = None if value is None or cells else int(test(np.array([value]))[0])
+            row |= {"n_medidas": cells.tally.n if cells else int(value is not None), "n_cumplen": passing}
+            judged.append(row)
+    for (row, _, _), count in zip(questions, count_passing([each[1:] for each in questions]), strict=True):
+        row["n_cumplen"] = count
+    verdicts = []
+    for rule in profile.reglas:
+        own = [row for row in judged if row["regla"] == rule.nombre]
+        for row in own:
+            row["resultado"] = None if row["n_cumplen"] is None else row["n_cumplen"] == row["n_medidas"]
+            if rule.desenlace and row["resultado"] is False:
+                reason = say("motivo.desenlace", language, regla=rule.nombre)
+                rows["desenlaces"].append(
+                    row | {"desenlace": rule.desenlace, "motivo": reason, "valor_medido": SUPPRESSED}
+                )
+        verdicts.append(run | _verdict(rule, own))
+    met = [verdict["cumple"] for verdict in verdicts]
+    rows["medidas"] += judged
+    rows["reglas"] += verdicts
+    rows["perfiles"].append(run | {"n_reglas": len(met), "cumple": False if False in met else all(met) or None})
+
+
+def _verdict(rule: ReglaEvaluacion, judged: list[Record]) -> Record:
+    total, passing = sum(row["n_medidas"] for row in judged), sum(row["n_cumplen"] or 0 for row in judged)
+    unmeasured = [row for row in judged if row["n_cumplen"] is None]
+    met: bool | None = total > 0 and passing / total >= (
+        1 if rule.proporcion_minima is None else rule.proporcion_minima
+    )
+    if unmeasured and (met or not total or rule.proporcion_minima is not None):
+        met = None
+    return {
+        "regla": rule.nombre,
+        "n_medidas": total,
+        "resultado": None if unmeasured else passing / total,
+        "nivel": "medida" if rule.proporcion_minima is None else "agregado",
+        "n_cumplen": passing if total else None,
+        "universo": total,
+        "proporcion_minima": rule.proporcion_minima,
+        "cumple": met,
+        "condicion": rule.condicion if isinstance(rule.condicion, str) else None,
+        "motivo": " ".join(f"{row['metrica_instanciada']}: {row['motivo']}" for row in unmeasured) or None,
+        "shares_of": {
+            row["id_medida"] for row in judged if row["by_cell"] and row["tipo_resultado_detalle"] == "booleano"
+        },
+    }

@@ -1,0 +1,1 @@
+"""How metrics are computed: checks on rows, and the passes that sum them up."""

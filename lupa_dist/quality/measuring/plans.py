@@ -1,0 +1,60 @@
+"""What a bound metric asks to have computed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lupa_dist.columns import Field
+from lupa_dist.planner import Chunk, Scan
+from lupa_dist.quality.measuring.checks import Check
+from lupa_dist.quality.measuring.keys import Key
+from lupa_dist.quality.measuring.lookups import Lookup
+from lupa_dist.quality.measuring.repeats import Repeats
+from lupa_dist.quality.measuring.values import numbers
+from lupa_dist.states.moments import Moments
+from lupa_dist.text.distances import Distance
+
+
+@dataclass(frozen=True)
+class Deviation(Scan[Moments]):
+    field: Field
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (self.field.index,)
+
+    def of(self, chunk: Chunk) -> Moments:
+        values = numbers(chunk, self.field)
+        finite = values[np.isfinite(values)]
+        return Moments.of(finite, np.ones(len(finite), dtype=np.int64))
+
+
+@dataclass(frozen=True)
+class Search:
+    distance: Distance
+    threshold: float
+    limit: int
+    """The most values, or pairs, to compare."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Values that have a different one nearby."""
+
+    key: Key
+    search: Search
+
+
+@dataclass(frozen=True, eq=False)
+class Sought:
+    lookup: Lookup
+    unique: tuple[Field, ...] = ()
+    """The columns of the other table that must be a key."""
+    search: Search | None = None
+    """How to look for the nearest entry to a value that is not found."""
+    protected: bool = False
+
+
+Plan = Check | Repeats | Deviation | Neighbours | Sought

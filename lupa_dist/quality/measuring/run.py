@@ -1,0 +1,197 @@
+"""Measuring a model: a pass over each reference, one over each measured table, and one exchange for large lookups."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lupa_dist.arrays import to_numpy
+from lupa_dist.engine import Progress, Table
+from lupa_dist.engine.job import Failure
+from lupa_dist.errors import ErrorEntrada, ErrorOpcion
+from lupa_dist.messages import Text
+from lupa_dist.planner import Planner, Steps, Task, ask, together
+from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.quality.builtin.base import Binding
+from lupa_dist.quality.granularity import SUMMARISED
+from lupa_dist.quality.measuring import nearness
+from lupa_dist.quality.measuring.annotation import RowCheck
+from lupa_dist.quality.measuring.checks import Check, NotNull
+from lupa_dist.quality.measuring.custom import measure_custom
+from lupa_dist.quality.measuring.key_sets import Gather, KeySet
+from lupa_dist.quality.measuring.lookups import Among, Covers, Mapped, join
+from lupa_dist.quality.measuring.outcomes import Cells, Outcome
+from lupa_dist.quality.measuring.plans import Deviation, Neighbours, Plan, Sought
+from lupa_dist.quality.measuring.repeats import Repeats
+from lupa_dist.quality.measuring.sheets import CheckSheet
+from lupa_dist.quality.measuring.tally import Tally
+from lupa_dist.quality.metrics import MetricaInstanciada
+
+BROADCAST_KEYS = 100_000
+"""The most keys of another table that are sent to the workers; more go through an exchange."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    tables: Mapping[str, Table]
+    references: Mapping[str, Table]
+    """By the name of the instance."""
+    given: Mapping[str, Any]
+    """The tables as the user gave them, for custom methods."""
+    open: Callable[[Any], Table]
+
+
+def key_tasks(fields: Sequence[Any]) -> list[Task[Tally]]:
+    return [Repeats(tuple(fields)), *(NotNull((each,), None, None) for each in fields)]
+
+
+def verify_key(tallies: Sequence[Tally], option: str) -> None:
+    """Raise unless the states of `key_tasks` show a key."""
+    if any((tally.results or {}).get(0.0) for tally in tallies[1:]):
+        raise ErrorEntrada(f"{option}: the key of the reference has nulls. Remove those rows.")
+    if repeated := (tallies[0].results or {}).get(1.0):
+        raise ErrorEntrada(f"{option}: the key of the reference repeats in {repeated:,} rows. Make it unique.")
+
+
+@dataclass
+class Run:
+    """Binds every instance when it is made, so that mistakes are found before any row is read."""
+
+    instances: Sequence[MetricaInstanciada]
+    inputs: Inputs
+    now: datetime.datetime
+    privacy: ProfileOptions
+    progress: Callable[[int], Progress] | None = None
+    known: dict[str, KeySet] = field(default_factory=dict)
+    """By instance, the keys of its other table, if they are few."""
+    joined: list[MetricaInstanciada] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        tables, references = self.inputs.tables, self.inputs.references
+        self.plans: dict[str, Plan] = {
+            each.nombre: each.builtin.bind(Binding(each, tables, references.get(each.nombre), self.now))
+            for each in self.instances
+            if each.metodo is None
+        }
+        self.sheets = {name: CheckSheet(Planner(table, None, self.progress)) for name, table in tables.items()}
+
+    def read_references(self, *, with_text: bool = True) -> None:
+        wanted: dict[int, list[tuple[str, Sought]]] = {}
+        for name, plan in self.plans.items():
+            if isinstance(plan, Sought):
+                wanted.setdefault(id(plan.lookup.other), []).append((name, plan))
+        for group in wanted.values():
+            planner = Planner(group[0][1].lookup.other, None, self.progress)
+            asked = {name: self._reference_tasks(plan, with_text) for name, plan in group}
+            tasks = [task for some in asked.values() for task in some]
+            states = dict(zip(tasks, planner.measure(*tasks), strict=True))
+            for name, plan in group:
+                found = [states[task] for task in asked[name]]
+                if plan.unique:
+                    verify_key([state for state in found if isinstance(state, Tally)], f"Metric {name!r}")
+                if found and isinstance(found[0], KeySet) and not found[0].truncated:
+                    self.known[name] = found[0]
+
+    def _reference_tasks(self, plan: Sought, with_text: bool) -> list[Task[Any]]:
+        gather = Gather(plan.lookup.other_key, BROADCAST_KEYS, with_text and plan.search is not None)
+        is_large = (plan.lookup.other.origin.rows or 0) > BROADCAST_KEYS
+        return [*([] if is_large else [gather]), *(key_tasks(plan.unique) if plan.unique else [])]
+
+    def row_check(self, instance: MetricaInstanciada) -> RowCheck:
+        """What gives each row its result, once the references are read. It may take a pass."""
+        plan = self.plans.get(instance.nombre)
+        if isinstance(plan, Check | Repeats):
+            return plan
+        if isinstance(plan, Sought) and not plan.lookup.reverse:
+            key, known = plan.lookup.key, self.known.get(instance.nombre)
+            return plan.lookup if known is None else Among(key.fields, key, known.hashes)
+        if isinstance(plan, Neighbours):
+            sheet = self.sheets[instance.entidad]
+            sheet.planner.run(self._neighbours(instance, plan))
+            return sheet.checks[-1]
+        raise ErrorOpcion(f"Metric {instance.nombre!r} has no result for each row.")
+
+    def measure(self) -> dict[str, Outcome]:
+        self.read_references()
+        outcomes: dict[str, Outcome] = {}
+        for name, sheet in self.sheets.items():
+            own = [each for each in self.instances if each.entidad == name and each.metodo is None]
+            for each, outcome in zip(own, sheet.planner.run(together(map(self._steps, own))), strict=True):
+                failed = isinstance(outcome, Failure) and Text("calidad.motivo.fallo", error=outcome.error)
+                outcomes[each.nombre] = Outcome(problem=failed) if failed else outcome  # type: ignore[assignment]
+        lookups: list[Any] = [self.plans[each.nombre] for each in self.joined]
+        tables = [self.inputs.tables[each.entidad] for each in self.joined]
+        tallies = join([(table, plan.lookup) for table, plan in zip(tables, lookups, strict=True)]) if lookups else []
+        for each, plan, tally in zip(self.joined, lookups, tallies, strict=True):
+            outcomes[each.nombre] = self._found(each, plan, tally)
+        for each in self.instances:
+            if each.metodo is not None:
+                outcomes[each.nombre] = measure_custom(each, self.inputs.open(each.metodo(self.inputs.given, each)))
+        return outcomes
+
+    def _steps(self, instance: MetricaInstanciada) -> Steps[Outcome]:
+        plan = self.plans[instance.nombre]
+        if isinstance(plan, Neighbours):
+            return (yield from self._neighbours(instance, plan))
+        if isinstance(plan, Sought):
+            return (yield from self._sought(instance, plan))
+        (state,) = yield from ask(plan)
+        if isinstance(plan, Deviation):
+            variance = state.variance(1)
+            if variance is not None and not math.isfinite(variance):
+                return Outcome(problem=Text("calidad.motivo.invalidos", n=1))
+            # Rounded, since the order of merging changes the last digits.
+            return Outcome(None if variance is None else float(f"{math.sqrt(variance):.12g}"), state.n)
+        return self._of_rows(instance, plan, state)
+
+    def _of_rows(self, instance: MetricaInstanciada, check: RowCheck, tally: Tally, **more: Any) -> Outcome:
+        if tally.invalid:
+            return Outcome(problem=Text("calidad.motivo.invalidos", n=tally.invalid))
+        if instance.metrica.granularidad not in SUMMARISED:
+            return Outcome(tally.mean, tally.n, tally=tally)
+        sheet = self.sheets[instance.entidad]
+        return Outcome(tally.mean, tally.n, Cells(tally, sheet, sheet.add(check), **more), tally)
+
+    def _neighbours(self, instance: MetricaInstanciada, plan: Neighbours) -> Steps[Outcome]:
+        (values,) = yield from ask(Gather(plan.key, plan.search.limit, with_text=True))
+        flags, counts = nearness.has_neighbour(values, plan.search), to_numpy(values.rows["n"])
+        tally = Tally.of_flags(int(counts[flags].sum()), int(counts[~flags].sum()))
+        outcome = self._of_rows(instance, Mapped(plan.key.fields, plan.key, values.hashes, pa.array(flags)), tally)
+        outcome.scope = {"n_valores_comparados": len(flags), "truncado": values.truncated}
+        return outcome
+
+    def _found(self, instance: MetricaInstanciada, plan: Sought, tally: Tally) -> Outcome:
+        if plan.lookup.reverse:
+            return Outcome(tally.mean if tally.n else 1.0, tally.n)
+        outcome = self._of_rows(instance, self.row_check(instance), tally)
+        outcome.scope = {"proximidad": "referencial_demasiado_grande"} if plan.search else {}
+        return outcome
+
+    def _sought(self, instance: MetricaInstanciada, plan: Sought) -> Steps[Outcome]:
+        key, known = plan.lookup.key, self.known.get(instance.nombre)
+        if known is None:
+            self.joined.append(instance)
+            return Outcome()
+        if plan.lookup.reverse:
+            (seen,) = yield from ask(Covers(key, known.hashes))
+            return self._found(instance, plan, Tally.of_flags(int(seen.flags.sum()), int((~seen.flags).sum())))
+        check = Among(key.fields, key, known.hashes)
+        limit = min(BROADCAST_KEYS, plan.search.limit // max(1, known.rows.num_rows)) if plan.search else 0
+        if plan.search is None or not limit:
+            return self._found(instance, plan, *(yield from ask(check)))
+        tally, missing = yield from ask(check, Gather(key, limit, with_text=True, but=known.hashes))
+        sides = [(plan.lookup.other_key, known), (key, missing)]
+        personal = any(nearness.holds_personal_data(*side, self.privacy) for side in sides)
+        protected = plan.protected or (personal and self.privacy.proteger_datos_personales)
+        candidates = nearness.nearest(missing, known, plan.search, protected=protected)
+        outcome = self._of_rows(instance, check, tally, candidates=candidates)
+        self.sheets[instance.entidad].add(Mapped(key.fields, key, missing.hashes, pa.array(np.arange(len(candidates)))))
+        outcome.scope = {"proximidad": "truncada" if missing.truncated else "completa"}
+        outcome.scope["n_valores_comparados"] = len(candidates)
+        return outcome
