@@ -59,7 +59,7 @@ def open_with_store(data: Any, place: Any, options: Mapping[str, Any]) -> tuple[
     if (by_path or run.motor is not None) and engine_for_path(run) == "spark":
         spark_session(run, delta=True)
     table = open_table(data, options)
-    _refuse_inside(url, table.origin.location)
+    refuse_inside(place, table.origin.location)
     session = getattr(table, "session", None)
     if session is None and _schema_parts(url) is None:
         options = {**options, "motor": "dask"}
@@ -118,9 +118,18 @@ def _schema_parts(url: str) -> list[str] | None:
     return parts if parts and len(parts) == 2 and parts[1] != "delta" and not os.path.exists(url) else None
 
 
-def _refuse_inside(url: str, source: str | None) -> None:
+def refuse_inside(place: Any, source: str | None) -> None:
+    url = _checked(place)
+
     def resolved(text: str) -> str:
         return (text if "://" in text else os.path.realpath(os.path.expanduser(text))).rstrip("/") + "/"
 
     if source and "/" in source and not _schema_parts(url) and resolved(url).startswith(resolved(source)):
         raise ErrorAlmacen(f"The store would be inside the input, {source}, which is never changed. Put it elsewhere.")
+
+
+def shown_store(url: str) -> str:
+    """Without credentials."""
+    from lupa_dask.sources.storage import shown
+
+    return shown(url)

@@ -19,6 +19,8 @@ DESCRIPTIVE = (
 )
 """What the catalogue copies from a source or from its configuration."""
 
+_INSIDE = {"estructura": ".", "lista": "[]", "mapa": "{"}
+
 
 class Withdrawn(ErrorEntrada):
     """A table that its publisher deleted or made private. The catalogue job skips it, and does not fail."""
@@ -47,7 +49,7 @@ class Measured:
     metrics: pd.DataFrame
     """As `Perfil.metricas`: at least `columna, metrica, valor, valor_texto, estado, motivo`."""
     types: Mapping[str, str]
-    """The `tipo_declarado` of each column."""
+    """The `tipo_declarado` of each column, but not of what is nested in one."""
     rows_in_duplicates: int | None = None
     sampled: int | None = None
     """Rows in the sample, if there was one."""
@@ -58,6 +60,8 @@ class Measured:
     def of(cls, profile: Perfil) -> Measured:
         general, columns = profile.general, profile.columnas
         types = dict(zip(columns["columna"], columns["tipo_declarado"], strict=True))
+        inner = tuple(name + _INSIDE[kind] for name, kind in types.items() if kind in _INSIDE)
+        types = {name: kind for name, kind in types.items() if not name.startswith(inner)}
         repeated, sampled = general["filas_en_grupos_duplicados"], profile.meta.get("filas_muestra")
         return cls(general["filas"], profile.metricas, types, repeated, sampled, profile)
 

@@ -64,7 +64,7 @@ class SparkLog:
         return SparkTable.of_frame(frame, Origin("delta"))
 
     def comments(self) -> dict[str, str]:
-        return {each.name: each.metadata["comment"] for each in self._current.schema if each.metadata.get("comment")}
+        return column_comments(self._current)
 
     def description(self) -> str | None:
         return self._detail["description"] or None
@@ -104,6 +104,10 @@ class SparkLog:
                 rows = history.select(*named, F.unix_millis("timestamp").alias("millis")).collect()
             self._pages[size] = sorted(rows, key=lambda row: -row["version"])
         return self._pages[size]
+
+
+def column_comments(frame: DataFrame) -> dict[str, str]:
+    return {each.name: each.metadata["comment"] for each in frame.schema if each.metadata.get("comment")}
 
 
 def _effect(operation: str, parameters: Mapping[str, str], metrics: Mapping[str, str]) -> Effect:

@@ -1,0 +1,182 @@
+"""The catalogue job: profile the declared tables that changed, store their figures, and tell how it went."""
+
+from __future__ import annotations
+
+import datetime
+import importlib
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from lupa_dist.api.collection import connected, members_of
+from lupa_dist.api.examining import Examiner, Places
+from lupa_dist.api.profile import profile_options
+from lupa_dist.api.storing import shown_store
+from lupa_dist.errors import ErrorLupa, ErrorOpcion
+from lupa_dist.history.sources import DESCRIPTIVE, TableSource
+from lupa_dist.jobs import tables as catalogue
+from lupa_dist.jobs.dictionary import Dictionary, read_dictionary
+from lupa_dist.jobs.notices import Hook, Mailer
+from lupa_dist.jobs.result import Catalogo
+from lupa_dist.jobs.settings import JobSettings, TableEntry, parse_settings, secret
+from lupa_dist.jobs.tables import FIELDS, TABLES, Row
+from lupa_dist.results.tables import layout
+from lupa_dist.store import Run, Store, StoreTable
+from lupa_dist.store.options import StoreOptions
+from lupa_dist.store.schemas import as_frame
+
+KIND = "catalogo"
+
+
+def ejecutar_catalogo(conf: Mapping[str, Any], forzar: bool = False) -> Catalogo:
+    """Run the catalogue job. A table that fails or runs out of time gets a row that says so, and the job goes on.
+
+    Args:
+        conf: The keys of `conf/catalogo.yaml`.
+        forzar: Whether to profile unchanged tables too.
+
+    Raises:
+        ErrorLupa: If the configuration, the dictionary or the store cannot be used. Of these, all but a wrong
+            configuration are also told by e-mail and webhook.
+    """
+    settings = parse_settings(conf)
+    notifiers = [make(each) for make, each in ((Mailer, settings.correo), (Hook, settings.webhook)) if each]  # type: ignore[arg-type]
+    job = _Job.of(settings)
+    try:
+        job.run(forzar)
+    except Exception as error:
+        job.errors.append(str(error) if isinstance(error, ErrorLupa) else type(error).__name__)
+        raise
+    finally:
+        result = job.result()
+        failures = []
+        for notifier in notifiers if job.written or job.errors else ():
+            try:
+                notifier.send(result)
+            except ErrorLupa as error:
+                failures.append(str(error))
+        result.errores += failures
+    return result
+
+
+@dataclass
+class _Job:
+    settings: JobSettings
+    options: dict[str, Any]
+    source: TableSource
+    entries: dict[str, TableEntry]
+    """By their name in the store."""
+    now: datetime.datetime
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    tables: list[Row] = field(default_factory=list)
+    fields: list[Row] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    written: int = 0
+
+    @classmethod
+    def of(cls, settings: JobSettings) -> _Job:
+        named = {"almacen": settings.almacen, "motor": settings.motor, "incremental": settings.incremental or None}
+        options = {
+            key: value for part in (settings.opciones, named) for key, value in part.items() if value is not None
+        }
+        for entry in settings.tablas:
+            profile_options(options | entry.opciones)
+            StoreOptions.pick(options | entry.opciones)
+            if shared := sorted({"almacen", "motor", "nombre"} & set(entry.opciones)):
+                raise ErrorOpcion(f"{shared[0]} cannot be among the opciones of one table. Move it up.")
+        source: TableSource = Places({entry.tabla: entry.tabla for entry in settings.tablas})
+        if settings.conexion_env:
+            source = connected(secret(settings.conexion_env, "conexion_env"))
+        elif settings.portal:
+            source = importlib.import_module("lupa_dist.api.table_sources").source_of_portal(settings.portal)
+        unnamed = [(entry.tabla, "tabla") for entry in settings.tablas if not entry.nombre]
+        members = iter(members_of(unnamed, paths=isinstance(source, Places)))
+        entries = {entry.nombre or next(members).stored_as: entry for entry in settings.tablas}
+        if len(entries) < len(settings.tablas):
+            raise ErrorOpcion("tablas: two tables have the same nombre. Change one.")
+        return cls(
+            settings, options, source, entries, profile_options(options).fecha or datetime.datetime.now(datetime.UTC)
+        )
+
+    def run(self, force: bool) -> None:
+        dictionary = read_dictionary(self.settings.diccionario) if self.settings.diccionario else None
+        with Examiner(self.options) as examiner:
+            store = examiner.prepare_store()
+            last = self._last_rows(store)
+            for name, entry in self.entries.items():
+                self._add(examiner, name, entry, last.get(name, ({}, [])), dictionary, force)
+        frames = {TABLES: pd.DataFrame(self.tables, dtype=object), FIELDS: pd.DataFrame(self.fields, dtype=object)}
+        store.save(Run(KIND, self.settings.nombre, self.id, self.now, frames, fresh_id=True))
+        self.written = len(self.tables) + len(self.fields)
+        try:
+            self.source.publish(_typed(TABLES, self.tables), _typed(FIELDS, self.fields))
+        except ErrorLupa as error:
+            self.errors.append(str(error))
+
+    def _last_rows(self, store: Store) -> dict[str, tuple[Row, list[Row]]]:
+        """For each table, its last row with figures, and the rows of its fields."""
+        runs = store.runs(KIND, self.settings.nombre).sort_values("guardado")
+        tables = store.rows(TABLES, runs, where={"estado": ["perfilada", "sin_cambios"]})
+        tables = tables.drop_duplicates("tabla", keep="last")
+        fields = store.rows(FIELDS, runs[runs["escritura"].isin(tables["escritura"])])
+        by_table = {key: _records(rows.sort_values("posicion")) for key, rows in fields.groupby(["escritura", "tabla"])}
+        return {row["tabla"]: (row, by_table.get((row["escritura"], row["tabla"]), [])) for row in _records(tables)}
+
+    def _add(
+        self,
+        examiner: Examiner,
+        name: str,
+        entry: TableEntry,
+        last: tuple[Row, list[Row]],
+        dictionary: Dictionary | None,
+        force: bool,
+    ) -> None:
+        (earlier, fields), seconds = last, entry.limite_segundos or self.settings.limite_segundos
+        known = None if force else earlier.get("huella")
+        found = examiner.examine(self.source, entry.tabla, entry.opciones | {"nombre": name}, seconds, known)
+        info, measured = found.info, found.measured
+        # The commit that last changed the data may have left the log since the last run.
+        updated = info.updated or (earlier.get("fecha_actualizacion") if info.stamp else None)
+        fresh = {"fecha_actualizacion": updated, "dias_desde_actualizacion": catalogue.days_since(updated, self.now)}
+        row = {"tabla": name, "estado": found.status, "motivo": found.reason, "origen": found.location, **fresh}
+        row |= {"fecha_creacion": info.created, "dias_desde_creacion": catalogue.days_since(info.created, self.now)}
+        for key in layout(DESCRIPTIVE):
+            value = info.described.get(key) if getattr(entry, key) is None else getattr(entry, key)
+            row[key] = ", ".join(value) if isinstance(value, list | tuple) else value
+        health = catalogue.publishing_health(row["frecuencia_publicacion"], fresh["dias_desde_actualizacion"])
+        row |= {"salud_publicacion": health, "segundos": found.seconds}
+        if measured:
+            run = getattr(measured.profile, "meta", {}).get("corrida")
+            own = (measured.rows, measured.rows_in_duplicates, self.now, run)
+            earlier, fields = (
+                dict(zip(catalogue.MEASURED_OF_TABLE, own, strict=True)),
+                catalogue.field_figures(measured),
+            )
+        if found.status in ("perfilada", "sin_cambios"):
+            fields = catalogue.documented(fields, (name, entry.tabla), info, dictionary)
+            row |= catalogue.table_figures({key: earlier[key] for key in catalogue.MEASURED_OF_TABLE}, fields)
+            row["huella"] = info.stamp
+            self.fields += [each | fresh | {"tabla": name, "fecha_perfil": row["fecha_perfil"]} for each in fields]
+        self.tables.append(row)
+
+    def result(self) -> Catalogo:
+        from_settings = {"nombre": self.settings.nombre, "enlace": self.settings.enlace}
+        meta = from_settings | {
+            "corrida": self.id,
+            "fecha_hora": self.now.isoformat(),
+            "almacen": shown_store(self.settings.almacen),
+        }
+        rows = {"filas_enviadas": len(self.tables) + len(self.fields), "filas_escritas": self.written}
+        meta = meta | rows | {"idioma": self.options.get("idioma", "en")}
+        return Catalogo(_typed(TABLES, self.tables), _typed(FIELDS, self.fields), meta, list(self.errors))
+
+
+def _typed(table: StoreTable, rows: list[Row]) -> pd.DataFrame:
+    return as_frame(table.rows(pd.DataFrame(rows, dtype=object), {}))[list(layout(table.declared))]
+
+
+def _records(frame: pd.DataFrame) -> list[Row]:
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))

@@ -1,0 +1,56 @@
+"""The data dictionary: a file with a row for each documented field."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lupa_dist.api.opening import open_table
+from lupa_dist.errors import ErrorEntrada
+
+_ALIASES = {
+    "datasetid": "tabla",
+    "api_key": "columna",
+    "field_definition": "definicion",
+    "definición": "definicion",
+    "global_field": "global",
+    "global_field_definition": "definicion_global",
+}
+_TRUE = {"true", "1", "1.0", "yes", "y", "si", "sí", "x", "verdadero"}
+_MAX_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class Entry:
+    definition: str | None = None
+    is_global: bool = False
+
+
+Dictionary = Mapping[tuple[str | None, str], Entry]
+"""By table and column. An entry with no table holds for that column in every table."""
+
+
+def read_dictionary(path: str) -> Dictionary:
+    table = open_table(path, {"motor": "dask"})
+    if (table.origin.size or 0) > _MAX_BYTES:
+        raise ErrorEntrada(f"The dictionary {path} is over {_MAX_BYTES >> 20} MiB. Keep only the declared tables.")
+    names = [_ALIASES.get(name.strip().lower(), name.strip().lower()) for name in table.schema.names]
+    if "columna" not in names or not {"definicion", "definicion_global", "global"} & set(names):
+        raise ErrorEntrada(
+            f"The dictionary {path} needs the columns tabla, columna and definicion, and may have global."
+        )
+    rows = [
+        {name: _text(cell) for name, cell in row.items()} for row in table.collect().rename_columns(names).to_pylist()
+    ]
+    return {
+        (row.get("tabla"), row["columna"]): Entry(
+            row.get("definicion") or row.get("definicion_global"), (row.get("global") or "").lower() in _TRUE
+        )
+        for row in rows
+        if row["columna"]
+    }
+
+
+def _text(cell: Any) -> Any:
+    return None if cell is None else str(cell).strip() or None

@@ -1,0 +1,102 @@
+"""The configuration of the catalogue job. It names the variables that hold secrets, never the secrets."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat, ValidationError
+
+from lupa_dist.errors import ErrorOpcion, did_you_mean
+from lupa_dist.options import Names, Options
+from lupa_dist.store.options import as_location
+
+Line = Annotated[str, Field(pattern=r"^[^\r\n]+$", coerce_numbers_to_str=True)]
+Location = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
+
+
+class TableEntry(Options):
+    tabla: Location
+    """A path, a URL, a table name or the id of a portal's dataset."""
+    nombre: Line | None = None
+    """Its name in the store."""
+    limite_segundos: PositiveFloat | None = None
+    opciones: dict[str, Any] = Field(default_factory=dict)
+    titulo: str | None = None
+    descripcion: str | None = None
+    departamento: str | None = None
+    categoria: str | None = None
+    palabras_clave: Names | None = None
+    descargas: int | None = None
+    visitas: int | None = None
+    frecuencia_publicacion: str | None = None
+    frecuencia_cambio: str | None = None
+    etiqueta_fila: str | None = None
+    identificador_fila: str | None = None
+
+
+class Mail(Options):
+    servidor: Line
+    puerto: Annotated[int, Field(ge=1, le=65535)] | None = None
+    seguridad: Literal["starttls", "ssl", "ninguna"] | None = None
+    """By default STARTTLS, but for a server on this machine."""
+    remitente: Line
+    destinatarios: Annotated[Names, Field(min_length=1)]
+    copia_oculta: Names = ()
+    usuario_env: str | None = None
+    clave_env: str | None = None
+
+
+class Webhook(Options):
+    url: Line | None = None
+    url_env: str | None = None
+    token_env: str | None = None
+
+
+class JobSettings(Options):
+    nombre: Line = "catalogo"
+    almacen: Annotated[str, BeforeValidator(as_location)]
+    tablas: Annotated[
+        list[
+            Annotated[TableEntry, BeforeValidator(lambda each: each if isinstance(each, Mapping) else {"tabla": each})]
+        ],
+        Field(min_length=1),
+    ]
+    motor: Any = None
+    incremental: bool = False
+    limite_segundos: PositiveFloat | None = None
+    opciones: dict[str, Any] = Field(default_factory=dict)
+    diccionario: Location | None = None
+    conexion_env: str | None = None
+    portal: dict[str, Any] | None = None
+    enlace: Line | None = None
+    correo: Mail | None = None
+    webhook: Webhook | None = None
+
+
+_SECTIONS: dict[str, type[Options]] = {"tablas": TableEntry, "correo": Mail, "webhook": Webhook}
+
+
+def parse_settings(values: Mapping[str, Any]) -> JobSettings:
+    try:
+        settings = JobSettings(**{str(key): value for key, value in values.items()})
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        path = first["loc"]
+        key = ".".join(str(step + 1 if isinstance(step, int) else step) for step in path)
+        if first["type"] == "extra_forbidden":
+            section = _SECTIONS[str(path[0])] if len(path) > 1 else JobSettings
+            raise ErrorOpcion(f"Unknown key {key!r}. {did_you_mean(path[-1], section.model_fields)}") from None
+        problem = "write it on one line" if first["type"] == "string_pattern_mismatch" else first["msg"]
+        raise ErrorOpcion(f"Key {key!r}: {problem}.") from None
+    if settings.conexion_env and settings.portal:
+        raise ErrorOpcion("A job reads one source. Keep conexion_env or portal.")
+    return settings
+
+
+def secret(variable: str, key: str) -> str:
+    """The variable's name is not shown, since a secret may have been written in its place."""
+    if not os.environ.get(variable):
+        raise ErrorOpcion(f"Key {key!r} must name an environment variable that is set, and the one it names is not.")
+    return os.environ[variable]
