@@ -329,7 +329,7 @@ def test_default_and_named_columns(tmp_path):
         assert ld.detectar_duplicados_aproximados(data).alcance["columnas"] == ["marca", "rubro"]
     result = ld.detectar_duplicados_aproximados(frame, ["marca", "n", "rubro"], umbral=0.2)
     assert result.pares.loc[0, ["evidencia_1", "evidencia_2"]].tolist() == ["Acme | 7 | pan", "ACME | 7 | "]
-    profile = ld.perfilar(frame, normalizar=False)
+    profile = ld.perfilar(frame, normalizar=ld.normalizacion(minusculas=False))
     assert ld.detectar_duplicados_aproximados(frame, "marca", perfil=profile).pares.empty
     assert ld.detectar_duplicados_aproximados(frame, "marca", donde="rubro = 'pan'").alcance["n_filas_total"] == 1
 
@@ -384,6 +384,8 @@ def test_the_command(tmp_path):
     assert len(printed["pares"]) == len(TRUTH)
     assert "Equal once normalised: 0." in run("--conf", str(tmp_path / "conf.yaml"))
     assert "Recall de muestra" in run("--columnas", "marca", "--muestra", "300", "--idioma", "es")
+    run("--columnas", "marca", "--html", str(tmp_path / "pairs.html"))
+    assert printed["pares"][0]["evidencia_1"] in (tmp_path / "pairs.html").read_text("utf-8")
     assert "124,750 pairs" in run("--columnas", "marca", "--estimar")
     with pytest.raises(ld.ErrorEntrada, match="max_largo_valor"):
         run("--max-largo-valor", "5")

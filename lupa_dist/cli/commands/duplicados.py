@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lupa_dist.cli.common import conf_flag, json_flag, option_flags, print_json, settings
+from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
 from lupa_dist.duplicates.options import MatchOptions, OutputOptions, PrivacyOptions
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.engine.reading import ReadOptions
@@ -21,19 +21,23 @@ if TYPE_CHECKING:
 @click.command("duplicados")
 @click.argument("ruta")
 @json_flag
+@html_flag
 @conf_flag
 @click.option("--estimar", is_flag=True, help="Forecast the pairs to compare, and stop.")
 @option_flags(MatchOptions, OutputOptions, PrivacyOptions, RunOptions, ReadOptions)
-def command(ruta: str, as_json: bool, conf: Path | None, estimar: bool, **flags: Any) -> None:
+def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, estimar: bool, **flags: Any) -> None:
     """Find rows that nearly match, and measure what share of them was found.
 
     RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name.
     """
     from lupa_dist.api.duplicates import detectar_duplicados_aproximados, estimar_costo
 
+    if estimar and html:
+        raise click.UsageError("--estimar makes no report. Leave --html out, or use --json.")
     options = settings(conf, flags)
     result = None if estimar else detectar_duplicados_aproximados(ruta, **options)
     parts = result.a_json() if result else estimar_costo(ruta, **options)
+    write_html(result, html)
     language = options.get("idioma", "en")
     if as_json:
         print_json(parts)
