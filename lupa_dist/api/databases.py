@@ -1,0 +1,148 @@
+"""Profiling a table inside its database."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from lupa_dist.api.opening import OPENING_OPTIONS
+from lupa_dist.api.profile import perfilar
+from lupa_dist.databases.connection import Database
+from lupa_dist.databases.failures import Failure
+from lupa_dist.databases.options import DatabaseOptions, RangeOptions
+from lupa_dist.databases.planning import PlanDbi, make_plan
+from lupa_dist.databases.preparing import prepare
+from lupa_dist.databases.ranges import table_source
+from lupa_dist.databases.requirements import requirements
+from lupa_dist.databases.result import PerfilDbi
+from lupa_dist.databases.run import Run
+from lupa_dist.databases.session import Session
+from lupa_dist.databases.socrata.options import PortalOptions
+from lupa_dist.databases.socrata.pages import portal_source
+from lupa_dist.databases.socrata.view import read_view
+from lupa_dist.databases.table import find_table
+from lupa_dist.engine import Source
+from lupa_dist.errors import AvisoLupa, ErrorEntrada, ErrorOpcion
+from lupa_dist.messages import Language
+from lupa_dist.options import reject_unknown
+from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.store.options import StoreOptions
+
+__all__ = [
+    "PerfilDbi",
+    "PlanDbi",
+    "perfilar_dbi",
+    "plan_perfilado_dbi",
+    "requisitos_motor",
+    "sql_perfil",
+    "tabla_dbi",
+    "tabla_portal",
+]
+
+
+def perfilar_dbi(conexion: Any, tabla: str | Sequence[str], **opciones: Any) -> PerfilDbi:
+    """Profile a table where it is: aggregates run in the database, and findings come from a bounded sample.
+
+    Nothing is written. Null and NaN count as missing. A query that fails leaves its figures `no_disponible`,
+    with the reason, and the others are kept.
+
+    Args:
+        conexion: A SQLAlchemy URL or engine.
+        tabla: `table`, `schema.table` or `catalog.schema.table`, or those parts as a sequence.
+        **opciones: Those of `docs/databases.md`. The others go to `perfilar`, for the fetched rows.
+
+    Examples:
+        >>> import sqlalchemy
+        >>> base = sqlalchemy.create_engine("sqlite://")
+        >>> _ = pd.DataFrame({"importe": [1.0, 3.0, None]}).to_sql("ventas", base, index=False)
+        >>> perfilar_dbi(base, "ventas").resumen_tabla.columnas[["n_faltantes", "media"]].to_dict("records")
+        [{'n_faltantes': 1, 'media': 2.0}]
+    """
+    options, others = _split(opciones)
+    with Session(Database.of(conexion), options.tiempo_limite_consulta) as session:
+        return Run(session, prepare(session, tabla, options, others), options, others, perfilar).profile()
+
+
+def plan_perfilado_dbi(conexion: Any, tabla: str | Sequence[str], **opciones: Any) -> PlanDbi:
+    """The queries and the size of `perfilar_dbi` with the same arguments. The table is not scanned.
+
+    Examples:
+        >>> import sqlalchemy
+        >>> base = sqlalchemy.create_engine("sqlite://")
+        >>> _ = pd.DataFrame({"importe": [1.0]}).to_sql("ventas", base, index=False)
+        >>> plan_perfilado_dbi(base, "ventas", metricas="validos", bloque_muestra="solo_agregados").total
+        3
+    """
+    options, others = _split(opciones)
+    with Session(Database.of(conexion), options.tiempo_limite_consulta) as session:
+        prepared = prepare(session, tabla, options, others)
+        return make_plan(prepared, session.sent, options, ProfileOptions.pick(others).idioma)
+
+
+def tabla_dbi(conexion: Any, tabla: str | Sequence[str], **opciones: Any) -> Source:
+    """A whole database table, to give as `datos` to any function. Dask or Spark read it in ranges of its key.
+
+    Args:
+        conexion: A SQLAlchemy URL or engine. Workers in other processes connect by its URL.
+        tabla: As in `perfilar_dbi`.
+        **opciones: `columna_particion`, `filas_por_particion` and `tiempo_limite_consulta`.
+    """
+    options = RangeOptions.parse(opciones)
+    with Session(Database.of(conexion), options.tiempo_limite_consulta) as session:
+        table = find_table(session, tabla)
+        try:
+            if table.failure or not table.readable:
+                raise table.failure or next(iter(table.unreadable.values()))
+            if table.unreadable or table.gaps:
+                hidden = ", ".join(table.unreadable) or "some that the catalogue hides"
+                warnings.warn(
+                    f"Columns of {table.name} that this user may not read are left out: {hidden}.", AvisoLupa, 2
+                )
+            return table_source(session, table, options, table.readable)
+        except Failure as failure:
+            raise ErrorEntrada(
+                f"Cannot read {table.name}. {failure.reason.render()} {failure.remedy.render()}"
+            ) from None
+
+
+def tabla_portal(url: str, conjunto: str, **opciones: Any) -> Source:
+    """A dataset of a Socrata portal, to give as `datos` to any function. Each pass downloads the columns it needs.
+
+    Args:
+        url: The portal, such as `https://data.example.org`.
+        conjunto: The id of the dataset, such as `abcd-1234`.
+        **opciones: `token_env`, `usuario_env`, `clave_env` and the others of `docs/portals.md`.
+    """
+    options = PortalOptions.parse(opciones | {"url": url})
+    portal = options.portal()
+    return portal_source(portal, read_view(portal, conjunto), options.filas_por_pagina)
+
+
+def sql_perfil(x: Any) -> pd.DataFrame | None:
+    """For each column and metric of a database profile, its statement and state. None for any other result."""
+    return x.resumen_tabla.sql if isinstance(x, PerfilDbi) else None
+
+
+def requisitos_motor(motor: str | None = None, idioma: Language = "en") -> pd.DataFrame:
+    """What each database system needs on this machine, and whether the tests run against it.
+
+    Examples:
+        >>> requisitos_motor("oracle")["estado_prueba"].tolist()
+        ['no_ejecutado', 'no_ejecutado']
+    """
+    return requirements(motor, ProfileOptions.pick({"idioma": idioma}).idioma)
+
+
+def _split(keywords: Mapping[str, Any]) -> tuple[DatabaseOptions, dict[str, Any]]:
+    reject_unknown(keywords, DatabaseOptions, ProfileOptions, StoreOptions, *OPENING_OPTIONS)
+    options = DatabaseOptions.pick({key: v for key, v in keywords.items() if v is not None or key.startswith("max_")})
+    others = {key: v for key, v in keywords.items() if v is not None and key not in DatabaseOptions.model_fields}
+    if "almacen" in others and options.bloque_muestra != "tabla_completa":
+        raise ErrorOpcion(
+            "Option 'almacen': a store holds profiles of whole tables. Add bloque_muestra='tabla_completa'."
+        )
+    ProfileOptions.pick(others)
+    return options, others

@@ -1,0 +1,142 @@
+"""How each database system spells what a profile asks of it. In a template, `{}` is a column or an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+LIMITS = ("limit", "fetch_first", "top", "rownum")
+
+
+@dataclass(frozen=True)
+class Flavour:
+    name: str
+    quotes: str = '""'
+    limit: str = "limit"
+    """The row limit to probe first."""
+    dual: str = ""
+    """What a `SELECT` of constants needs after it."""
+    count: str = "COUNT"
+    count_if: str = "COUNT(CASE WHEN {} THEN 1 END)"
+    as_double: str = "CAST({} AS DOUBLE PRECISION)"
+    exact_moments: bool = False
+    """Whether `AVG` and the deviation keep their digits on integers and decimals, so that they need no cast."""
+    as_text: str = "{}"
+    by_bytes: str = "{}"
+    """Text that compares by its bytes, whatever the column's collation."""
+    without_nan: str | None = None
+    """None where a number cannot be NaN."""
+    deviation: str | None = "STDDEV_SAMP({})"
+    percentile: bool = True
+    """Whether `PERCENTILE_CONT` may be an aggregate."""
+    approximate_distinct: str | None = None
+    approximate_median: str | None = None
+    random: str = "RANDOM()"
+    remainder: str = "MOD({}, {})"
+    read_only: str | None = None
+    """The statement that opens a read-only transaction."""
+
+    def quote(self, name: str) -> str:
+        opening, closing = self.quotes
+        if self.name == "bigquery":
+            return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+        return opening + name.replace(closing, closing * 2) + closing
+
+    def relation(self, parts: Sequence[str]) -> str:
+        return ".".join(map(self.quote, parts))
+
+
+_MYSQL = Flavour(
+    "mysql",
+    quotes="``",
+    as_double="({} + 0E0)",
+    as_text="CONVERT({} USING utf8mb4)",
+    by_bytes="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
+    percentile=False,
+    random="RAND()",
+    read_only="START TRANSACTION READ ONLY",
+)
+
+FLAVOURS = {
+    flavour.name: flavour
+    for flavour in (
+        Flavour(
+            "postgresql",
+            count_if="COUNT(*) FILTER (WHERE {})",
+            exact_moments=True,
+            as_text="CAST({} AS text)",
+            by_bytes='CAST({} AS text) COLLATE "C"',
+            without_nan="NULLIF({}, 'NaN')",
+        ),
+        _MYSQL,
+        replace(_MYSQL, name="mariadb"),
+        Flavour(
+            "sqlite",
+            # SQLite reads an unknown name in double quotes as a string, so a dropped column would go unnoticed.
+            quotes="``",
+            as_text="CAST({} AS TEXT)",
+            by_bytes="{} COLLATE BINARY",
+            deviation=None,
+            percentile=False,
+            remainder="({} % {})",
+        ),
+        Flavour(
+            "duckdb",
+            exact_moments=True,
+            as_text="CAST({} AS VARCHAR)",
+            by_bytes="encode({})",
+            without_nan="NULLIF({}, 'NaN')",
+            approximate_distinct="APPROX_COUNT_DISTINCT({})",
+            approximate_median="APPROX_QUANTILE({}, 0.5)",
+        ),
+        Flavour(
+            "mssql",
+            quotes="[]",
+            limit="top",
+            count="COUNT_BIG",
+            count_if="COUNT_BIG(CASE WHEN {} THEN 1 END)",
+            as_double="CAST({} AS FLOAT)",
+            as_text="CAST({} AS NVARCHAR(MAX))",
+            by_bytes="CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2",
+            deviation="STDEV({})",
+            percentile=False,
+            approximate_distinct="APPROX_COUNT_DISTINCT({})",
+            approximate_median="APPROX_PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {})",
+            random="NEWID()",
+            remainder="({} % {})",
+        ),
+        Flavour(
+            "oracle",
+            limit="fetch_first",
+            dual=" FROM DUAL",
+            as_double="CAST({} AS BINARY_DOUBLE)",
+            exact_moments=True,
+            as_text="TO_CHAR({})",
+            without_nan="CASE WHEN {0} IS NOT NAN THEN {0} END",
+            approximate_distinct="APPROX_COUNT_DISTINCT({})",
+            approximate_median="APPROX_MEDIAN({})",
+            random="DBMS_RANDOM.VALUE",
+            read_only="SET TRANSACTION READ ONLY",
+        ),
+        Flavour(
+            "bigquery",
+            quotes="``",
+            count_if="COUNTIF({})",
+            as_double="CAST({} AS FLOAT64)",
+            as_text="TO_JSON_STRING({})",
+            without_nan="IF(IS_NAN({0}), NULL, {0})",
+            percentile=False,
+            approximate_distinct="APPROX_COUNT_DISTINCT({})",
+            approximate_median="APPROX_QUANTILES({}, 2)[OFFSET(1)]",
+            random="RAND()",
+        ),
+    )
+}
+
+
+def flavour_of(dialect: Any) -> Flavour:
+    """The flavour of a SQLAlchemy dialect that has connected. An unknown system gets standard SQL."""
+    name = "mariadb" if getattr(dialect, "is_mariadb", False) else dialect.name
+    quoting = dialect.identifier_preparer
+    return FLAVOURS.get(name) or Flavour(name, quotes=quoting.initial_quote + quoting.final_quote)

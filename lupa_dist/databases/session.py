@@ -1,0 +1,196 @@
+"""Sends queries to a database: read-only, each in its own transaction, counted, timed and cancellable."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from lupa_dist.databases.connection import Database
+from lupa_dist.databases.failures import Failure, classify
+from lupa_dist.databases.flavours import flavour_of
+from lupa_dist.errors import ErrorEntorno, ErrorOpcion
+
+Rows = Sequence[Sequence[Any]]
+Fetch = Callable[[int | None], Rows]
+"""The next rows of a query: at most this many, or with None all of them."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    number: int
+    sql: str
+    rows: Rows
+    seconds: float
+
+
+class Channel(ABC):
+    """Something that answers queries, within a budget."""
+
+    def __init__(self) -> None:
+        self.sent: Counter[str] = Counter()
+        self.budget: int | None = None
+        self.numbered_from = 0
+
+    @abstractmethod
+    def _rows(self, sql: str, parameters: Mapping[str, Any] | None, most: int | None) -> Rows:
+        """The rows of a query, or a `Failure`."""
+
+    def ask(self, kind: str, sql: str, parameters: Mapping[str, Any] | None = None, most: int | None = None) -> Answer:
+        self.spend(kind)
+        started = time.perf_counter()
+        rows = self._rows(sql, parameters, most)
+        return Answer(self.numbered_from + self.sent.total(), sql, rows, time.perf_counter() - started)
+
+    def spend(self, kind: str) -> None:
+        if self.budget is not None and self.sent.total() >= self.budget:
+            raise Failure("presupuesto", str(self.budget))
+        self.sent[kind] += 1
+
+
+class Session(Channel):
+    """One connection. If it drops, the next query opens another; if that fails, no more are sent."""
+
+    def __init__(self, database: Database, timeout: float | None = None) -> None:
+        super().__init__()
+        self.database, self.timeout = database, timeout
+        self.drops = 0
+        self._lost: Failure | None = None
+        try:
+            self.connection = self._connect()
+        except Failure as failure:
+            raise ErrorEntorno(
+                f"Could not connect to {database.location}: {failure.detail.rstrip('.')}. "
+                "Check the address, the user and the password."
+            ) from None
+        self.flavour = flavour_of(self.connection.dialect)
+        on_server = self.flavour.name in ("postgresql", "mysql", "mariadb")
+        driver = self.connection.connection.dbapi_connection
+        if timeout and not on_server and not any(hasattr(driver, way) for way in ("interrupt", "cancel", "timeout")):
+            self.connection.close()
+            raise ErrorOpcion(f"Option 'tiempo_limite_consulta': the {self.flavour.name} driver cannot cancel a query.")
+        self._client_timeout = None if on_server else timeout
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(Exception):
+            self.connection.close()
+
+    def _connect(self) -> Any:
+        try:
+            connection = self.database.engine.connect()
+            if connection.dialect.name == "postgresql":
+                connection.execution_options(isolation_level="READ COMMITTED", postgresql_readonly=True)
+        except Exception as error:
+            raise Failure("sin_conexion", self.database.scrub(str(getattr(error, "orig", error)))) from None
+        return connection
+
+    def spend(self, kind: str) -> None:
+        if self._lost is None and self.connection.invalidated:
+            self.connection.close()
+            try:
+                self.connection = self._connect()
+            except Failure as failure:
+                self._lost = failure
+        if self._lost:
+            raise self._lost
+        super().spend(kind)
+
+    def _rows(self, sql: str, parameters: Mapping[str, Any] | None, most: int | None) -> Rows:
+        with self._statement(sql, parameters, stream=False) as fetch:
+            return fetch(most)
+
+    @contextmanager
+    def stream(self, kind: str, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[Fetch]:
+        """A query whose rows stay on the server until they are fetched."""
+        self.spend(kind)
+        with self._statement(sql, parameters, stream=True) as fetch:
+            yield fetch
+
+    @contextmanager
+    def _statement(self, sql: str, parameters: Mapping[str, Any] | None, *, stream: bool) -> Iterator[Fetch]:
+        from sqlalchemy import text
+
+        result = None
+
+        def fetch(most: int | None) -> Rows:
+            assert result is not None
+            with self._watched():
+                return result.fetchall() if most is None else result.fetchmany(most)
+
+        try:
+            with self._watched():
+                sql = self._begin(sql)
+                options = {"stream_results": stream, "no_parameters": not parameters}
+                if parameters:
+                    result = self.connection.execute(text(sql), parameters, execution_options=options)
+                else:
+                    result = self.connection.exec_driver_sql(sql, execution_options=options)
+            yield fetch
+        finally:
+            # A connection too broken to roll back is replaced before the next query.
+            try:
+                if result is not None and not self.connection.invalidated:
+                    result.close()
+                self.connection.rollback()
+            except Exception:
+                self.connection.invalidate()
+
+    def _begin(self, sql: str) -> str:
+        """Open the transaction, and give the query with its time limit. Nothing outlives the statement."""
+        if self.flavour.read_only:
+            self.connection.exec_driver_sql(self.flavour.read_only)
+        if self.timeout is None:
+            return sql
+        milliseconds = min(math.ceil(self.timeout * 1000), 2**31 - 1)
+        if self.flavour.name == "postgresql":
+            self.connection.exec_driver_sql(f"SET LOCAL statement_timeout = {milliseconds}")
+        elif self.flavour.name == "mariadb":
+            return f"SET STATEMENT max_statement_time = {milliseconds / 1000} FOR {sql}"
+        elif self.flavour.name == "mysql":
+            return sql.replace("SELECT", f"SELECT /*+ MAX_EXECUTION_TIME({milliseconds}) */", 1)
+        return sql
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            with _cancelled_after(self.connection, self._client_timeout):
+                yield
+        except Exception as error:
+            failure = classify(error, self.database.scrub)
+            self.drops += failure.kind == "corte"
+            raise (
+                Failure("tiempo", f"{self.timeout:g} s") if failure.kind == "tiempo" and self.timeout else failure
+            ) from None
+
+
+@contextmanager
+def _cancelled_after(connection: Any, seconds: float | None) -> Iterator[None]:
+    """For servers without a time limit of their own: the driver's way of cancelling a running query."""
+    if seconds is None:
+        yield
+        return
+    driver = connection.connection.dbapi_connection
+    cancel = getattr(driver, "interrupt", None) or getattr(driver, "cancel", None)
+    if cancel is None:
+        before, driver.timeout = driver.timeout, math.ceil(seconds)
+        try:
+            yield
+        finally:
+            driver.timeout = before
+        return
+    timer = threading.Timer(seconds, cancel)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()

@@ -1,0 +1,53 @@
+"""Keeps a portal dataset of profiles up to date, by upserts."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from lupa_dist.databases.measuring import batches
+from lupa_dist.databases.socrata.client import Portal
+from lupa_dist.databases.socrata.pages import PAGE_ROWS, pages
+from lupa_dist.databases.socrata.view import read_view
+from lupa_dist.errors import ErrorAlmacen
+
+_ROWS_PER_REQUEST = 1000
+_WRITTEN = ("Rows Created", "Rows Updated", "Rows Deleted")
+_FORMULA = re.compile(r"\s*[=+@\t\r-]")
+
+
+def upsert(
+    portal: Portal, target: str, key: str, records: Sequence[Mapping[str, Any]], is_stale: Callable[[str], bool]
+) -> None:
+    """Send the columns that the target has, and delete its other rows that `is_stale` picks by their key."""
+    view = read_view(portal, target)
+    if view.described["identificador_fila"] != key:
+        raise ErrorAlmacen(f"Dataset {target} needs a text column {key} as its row identifier, or rows would repeat.")
+    families = {column.name: column.family for column in view.columns}
+    rows = [{name: _cell(value, families[name]) for name, value in r.items() if name in families} for r in records]
+    sent = {row[key] for row in rows}
+    held = _keys(pages(portal, view, [column for column in view.columns if column.name == key], PAGE_ROWS))
+    rows += [{key: old, ":deleted": True} for old in held if old not in sent and is_stale(old)]
+    for batch in batches(rows, _ROWS_PER_REQUEST):
+        answer = portal.call(f"/resource/{target}.json", body=batch, signed=True)
+        written = sum(answer.get(count, 0) for count in _WRITTEN) if isinstance(answer, dict) else 0
+        if written != len(batch) or answer.get("Errors"):
+            raise ErrorAlmacen(f"Dataset {target} took {written} of {len(batch)} rows. Check the types of its columns.")
+
+
+def _keys(tables: Any) -> Iterator[str]:
+    return (key for table in tables for key in table[0].to_pylist() if key)
+
+
+def _cell(value: Any, family: str) -> Any:
+    """The portal's timestamps have no zone, so they get UTC. Its CSV downloads end up in spreadsheets."""
+    if not isinstance(value, str):
+        return value
+    if family == "timestamp":
+        moment = datetime.datetime.fromisoformat(value)
+        moment = moment.astimezone(datetime.UTC) if moment.tzinfo else moment
+        return moment.replace(tzinfo=None).isoformat(timespec="milliseconds")
+    is_formula = family == "text" and _FORMULA.match(value) and not re.fullmatch(r"-?[\d.]+(e[+-]?\d+)?", value)
+    return f"'{value}" if is_formula else value
