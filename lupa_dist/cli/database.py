@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import click
 
-from lupa_dist.cli.common import F, option_flags, print_json
+from lupa_dist.cli.common import F, option_flags, print_json, write_html
 from lupa_dist.databases.connection import is_database
 from lupa_dist.databases.options import DatabaseOptions
 from lupa_dist.errors import ErrorOpcion
@@ -27,7 +28,7 @@ def wants_database(location: str, options: Mapping[str, Any]) -> bool:
     return is_database(location) or "tabla" in options
 
 
-def profile_database(url: str, options: Mapping[str, Any], *, as_json: bool, plan: bool) -> Any:
+def profile_database(url: str, options: Mapping[str, Any], *, as_json: bool, html: Path | None, plan: bool) -> Any:
     """Print the plan or the profile, and return it."""
     from lupa_dist.api.databases import perfilar_dbi, plan_perfilado_dbi
 
@@ -40,6 +41,7 @@ def profile_database(url: str, options: Mapping[str, Any], *, as_json: bool, pla
         print_json(planned)
         return planned
     profile = perfilar_dbi(url, table, **keywords)
+    write_html(profile, html)
     if as_json:
         print_json(profile.a_json())
     else:

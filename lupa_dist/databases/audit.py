@@ -136,7 +136,7 @@ def _derived(group: str, found: Mapping[str, Any]) -> dict[str, Any]:
             "prop_faltantes": (rows - valid) / rows if rows else None,
         }
     if group == "distintos":
-        valid = int(found["validos"])
+        valid = int(found["validos"] or 0)
         distinct = min(int(found["n_distintos"] or 0), valid)
         return {"n_distintos": distinct, "tasa_distintos": distinct / valid if valid else None}
     if group == "moda":

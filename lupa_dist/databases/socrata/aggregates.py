@@ -22,21 +22,30 @@ from lupa_dist.databases.session import Channel, Rows
 from lupa_dist.databases.socrata.client import Portal, Refused
 from lupa_dist.databases.socrata.pages import pages
 from lupa_dist.databases.socrata.view import View
-from lupa_dist.databases.statements import Query, Statements
+from lupa_dist.databases.statements import Columns, Query, Statements
 from lupa_dist.errors import ErrorEntorno, ErrorEntrada
 from lupa_dist.messages import Text
 from lupa_dist.profile.options import ProfileOptions
 
 _SAMPLE_ROWS = 1000
-_COLUMNS_PER_URL = 8
+_BATCHES = {"tamano_lote_planos": 8, "tamano_lote_distintos": 1}
+"""A query must fit in a URL."""
 _SOQL = Flavour("soql", "``", count="count", count_if="sum(case({}, 1, true, 0))", exact_moments=True)
 
 
 class _Soql(Statements):
-    """The dataset is in the address, so a query has no `FROM`, and no subquery either."""
+    """The dataset is in the address, so a query has no `FROM`. `|>` feeds one query to the next."""
 
     def _of_all_rows(self, items: str) -> str:
         return f"SELECT {items}"
+
+    def distinct(self, columns: Columns, form: str) -> Query:
+        (column,) = columns
+        groups = (
+            f"SELECT {column.stored} AS v, count(*) AS n WHERE {column.stored} IS NOT NULL GROUP BY {column.stored}"
+        )
+        slots = [(column.name, "n_distintos"), (column.name, "validos")]
+        return Query(f"{groups} |> SELECT count(*) AS lupa_0, sum(n) AS lupa_1", slots)
 
     def mode(self, column: SqlColumn, form: str) -> Query:
         name = column.stored
@@ -67,7 +76,7 @@ class _Dataset(Channel):
 
 def profile_in_place(portal: Portal, view: View, keywords: Mapping[str, Any], profiler: Profiler) -> PerfilDbi:
     """The first rows are fetched to tell which columns are personal. SoQL documents no median."""
-    options, core = DatabaseOptions.parse({"tamano_lote_planos": _COLUMNS_PER_URL}), ProfileOptions.pick(keywords)
+    options, core = DatabaseOptions.parse(_BATCHES), ProfileOptions.pick(keywords)
     columns = [c for c in view.columns if c.name not in core.excluir and c.name in (core.columnas or (c.name,))]
     audit, channel = Audit(columns, options), _Dataset(portal, view)
     forms = Forms({"desvio": "nativa", "moda": "agrupacion"}, {"mediana": Failure("sin_forma")})
