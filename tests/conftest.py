@@ -50,7 +50,7 @@ def _spark_session(tmp_path_factory):
 
 def _set_active(session, active):
     """A path goes to the active session, so the shared one is active only in the tests that ask for it."""
-    sessions = session._get_j_spark_session_class(session._jvm)
+    sessions = getattr(session._jvm, "org.apache.spark.sql.SparkSession")
     if active:
         sessions.setActiveSession(session._jsparkSession)
     else:

@@ -1,4 +1,4 @@
-"""The progress bar. It goes to standard error, and by default only to a terminal."""
+"""The progress bar. It goes to standard error, and by default only to a terminal or a notebook."""
 
 from __future__ import annotations
 
@@ -13,13 +13,14 @@ from lupa_dist.messages import Language, Text
 @contextmanager
 def progress_bar(wanted: bool | None, language: Language = "en") -> Iterator[Callable[[int], Progress] | None]:
     """What a `Planner` takes as `progress`."""
-    if not (sys.stderr.isatty() if wanted is None else wanted):
-        yield None
-        return
     from rich import console, progress
 
+    out = console.Console(stderr=True)
+    if not (sys.stderr.isatty() or out.is_jupyter if wanted is None else wanted):
+        yield None
+        return
     columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.TimeElapsedColumn())
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+    with progress.Progress(*columns, console=out, transient=True, redirect_stdout=False) as bar:
 
         def start(number: int) -> Progress:
             for earlier in bar.task_ids:

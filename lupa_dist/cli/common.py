@@ -33,8 +33,7 @@ conf_flag = click.option(
 def option_flags(*groups: type[Options], skip: tuple[str, ...] = ()) -> Callable[[F], F]:
     """A flag for each field of the groups: `max_filas` is `--max-filas`. A flag not given arrives as None.
 
-    A list is written with commas, or as YAML (`[a, "b,c"]`), and a mapping as YAML. Fields with no
-    docstring are left out of `--help`.
+    A list is written with commas, or as YAML (`[a, "b,c"]`), and a mapping as YAML.
     """
     fields = {name: field for group in groups for name, field in group.model_fields.items() if name not in skip}
 
@@ -62,7 +61,7 @@ def _flag(name: str, field: FieldInfo) -> Callable[[F], F]:
     members = list(_alternatives(field.annotation))
     kinds = {typing.get_origin(member) or member for member in members}
     summary = " ".join((field.description or "").replace("`", "").split())
-    shared: dict[str, Any] = {"default": None, "help": summary, "hidden": not summary}
+    shared: dict[str, Any] = {"default": None, "help": summary}
     if kinds == {bool}:
         return click.option(f"--{flag}/--no-{flag}", name, **shared)
     metavar = "|".join(map(str, typing.get_args(members[0]))) if kinds == {Literal} else "VALUE"

@@ -70,19 +70,29 @@ class ProfileOptions(Options):
     """Cells above which a notice comes before the work."""
 
     max_patrones: PositiveInt = 20
+    """Patterns listed for each text column."""
     distinguir_mayusculas: bool = True
+    """Whether patterns tell `A` from `a`."""
     expandir: bool = False
+    """Write every character of a pattern (`AA-9`), not runs (`A+-9`)."""
     umbral_patron_raro: Share = 0.05
+    """A pattern with less than this share is rare."""
     umbral_patron_dominante: Share = 0.5
+    """The share that the top pattern needs before others can be rare."""
 
     umbral_faltantes_sospechoso: Share = 0.1
+    """The share of missing values above which a column is `sospechoso`."""
     umbral_faltantes_error: Share = 0.4
+    """The share of missing values above which it is an `error`."""
     sentinelas_numericos: Annotated[tuple[float, ...], AfterValidator(_as_set)] = DEFAULT_SENTINELS
     """Numbers that stand for a missing value. Any list but the default also leaves them out of the statistics."""
     ausencia_estructural: bool = True
+    """Whether to look for absences that another column explains."""
 
     columnas_sin_ceros: Names = ()
+    """Columns in which a zero is a finding."""
     columnas_no_negativas: Names = ()
+    """Columns in which a negative is a finding."""
     columnas_opcionales: Names = ()
     """Columns that apply only where they have a value."""
     aplicabilidad: dict[str, str] = Field(default_factory=dict)
@@ -91,41 +101,70 @@ class ProfileOptions(Options):
     """Columns to protect, each with its class if you like."""
 
     umbral_alta_cardinalidad: Share = 0.5
+    """The share of distinct values above which text has high cardinality."""
 
     analizar_dependencias: bool = True
+    """Whether to look for columns that determine others."""
     umbral_dependencia: Share = 0.995
+    """The share of rows on which a dependency must hold."""
     umbral_casi_clave_dependencia: Share = 0.8
+    """A column with this share of distinct values is too near a key to be a determinant."""
     max_columnas_dependencias: PositiveInt = 100
+    """Columns searched for dependencies."""
     max_comparaciones_dependencias: PositiveFloat = 200_000
+    """Pairs of columns compared for them."""
     max_trabajo_dependencias: PositiveFloat = 1e8
+    """Pairs times sampled rows compared for them."""
 
     datos_personales_permitidos: bool = True
+    """False makes a personal column an `error`."""
     proteger_datos_personales: bool = True
     """Whether to mask the values of personal columns."""
     validadores_personales: Any = None
+    """A pack of validators of identity documents; False for none."""
     umbral_documento_verificado: Share = 0.9
+    """The share of values that a validator must accept."""
     muestra_validadores: PositiveInt = 1000
+    """Values on which validators are tried first."""
 
     umbral_orden_columnas: Share = 0.95
+    """The share of rows on which `a <= b` must hold."""
     max_columnas_orden: NonNegativeInt = 20
+    """Columns searched for such an order."""
     umbral_solapamiento_orden: Share = 0.1
+    """How much the interquartile ranges of two ordered columns must overlap."""
 
     umbral_aritmetica: Share = 0.9
+    """The share of rows on which `a + b = c` or `b = k·a` must hold."""
     min_filas_aritmetica: PositiveInt = 3
+    """Rows needed to look for one."""
     tolerancia_aritmetica: Annotated[float, Field(ge=0)] = 1e-8
+    """Its relative tolerance."""
     max_columnas_aritmetica: NonNegativeInt = 20
+    """Columns searched for one."""
 
     casi_duplicados_vocabulario: bool = True
+    """Whether to look for spellings of one value."""
     normalizar: Any = True
+    """Which differences between spellings do not count: True, False, `amplio` or a `normalizacion`."""
     max_proporcion_grupo_vocabulario: Share = 0.5
+    """If one group spans more of the vocabulary than this, none is reported."""
     min_asimetria_vocabulario: PositiveFloat = 2
+    """How many times more frequent the dominant spelling must be."""
     umbral_variante_rara_vocabulario: Share = 0.05
+    """For short forms, the most rows that the rare one may have, as a share."""
     min_asimetria_vocabulario_corto: PositiveFloat = 10
+    """For short forms, how many times more frequent the dominant one must be."""
     min_participacion_dominante_vocabulario_corto: Share = 0.5
+    """For short forms, the least share of the dominant one."""
     variantes_equifrecuentes_vocabulario: bool = False
+    """Whether to report close spellings of like frequency."""
     max_asimetria_equifrecuente_vocabulario: PositiveFloat = 2
+    """The largest ratio of frequencies that counts as alike."""
     max_trabajo_vocabulario: PositiveFloat = 2e10
+    """Character comparisons spent on one column's vocabulary."""
     max_largo_valor_vocabulario: PositiveInt = 10_000
+    """Longer values stay out of the vocabulary."""
 
     duplicados_aproximados: bool | dict[str, Any] = False
     """True, or the options of `detectar_duplicados_aproximados`, to look for rows that nearly match."""

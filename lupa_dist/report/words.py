@@ -43,7 +43,7 @@ class Words:
         return text if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + "…"
 
     def _written(self, value: Any) -> str:
-        if value is None or value in ([], {}):
+        if value is None or (isinstance(value, list | dict) and not value):
             return NOTHING
         if isinstance(value, bool):
             return self.say("si" if value else "no")

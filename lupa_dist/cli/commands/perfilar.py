@@ -20,12 +20,11 @@ from lupa_dist.store.options import StoreOptions
 @html_flag
 @conf_flag
 @click.option("--plan", is_flag=True, help="Print the passes and the size of the work, and read no row.")
-@option_flags(RunOptions, ProfileOptions, ReadOptions, StoreOptions)
+@option_flags(RunOptions, StoreOptions, ReadOptions, ProfileOptions)
 def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan: bool, **flags: Any) -> None:
     """Tell what is wrong with a table.
 
-    RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name. Every option of
-    docs/options.md is a flag too, also those not listed here.
+    RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name.
     """
     from lupa_dist.api.profile import perfilar, planificar_perfil
     from lupa_dist.cli.terminal import print_profile
