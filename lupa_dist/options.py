@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -38,12 +38,24 @@ class Options(BaseModel):
     def parse(cls, values: Mapping[str, Any]) -> Self:
         reject_unknown(values, cls)
         try:
-            return cls(**values)
+            return cls(**{key: cls._choice(key, value) for key, value in values.items()})
         except ValidationError as error:
             first = error.errors()[0]
             reason = first["msg"].removeprefix("Value error, ").rstrip(".")
             where = f"Option {first['loc'][0]!r}: " if first["loc"] else ""
             raise ErrorOpcion(f"{where}{reason}.") from None
+
+    @classmethod
+    def _choice(cls, key: str, value: Any) -> Any:
+        """An enumerated value may be written in any letter case."""
+        annotation = cls.model_fields[key].annotation
+        choices = [
+            choice
+            for kind in (annotation, *get_args(annotation))
+            if get_origin(kind) is Literal
+            for choice in get_args(kind)
+        ]
+        return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:

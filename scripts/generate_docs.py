@@ -74,7 +74,9 @@ def api_page() -> Iterator[str]:
 
 
 def described(value: object) -> Iterator[str]:
-    prose, *sections = re.split(r"\n\n(?=Args:|Returns:|Examples?:|Attributes:|Raises:|>>>)", inspect.getdoc(value) or "")
+    prose, *sections = re.split(
+        r"\n\n(?=Args:|Returns:|Examples?:|Attributes:|Raises:|>>>)", inspect.getdoc(value) or ""
+    )
     yield f"{prose}\n"
     if sections:
         yield "```text\n" + "\n\n".join(sections) + "\n```\n"

@@ -109,3 +109,28 @@ def test_every_message_has_both_languages_with_the_same_parameters():
             {name for _, name, _, _ in string.Formatter().parse(entry[code]) if name} for code in LANGUAGES
         )
         assert english == spanish, key
+
+
+def test_the_gate_fails_on_errors_that_were_not_accepted(orders, tmp_path, capsys):
+    look = ["perfilar", orders, "--diagnosticos", "filas_duplicadas", "--fallar-en", "Error"]
+    assert run(look) == 1
+    assert "filas_duplicadas" in capsys.readouterr().err
+    (tmp_path / "conf.yaml").write_text("aceptados: [{tipo_hallazgo: filas_duplicadas, motivo: known}]")
+    assert run([*look, "--conf", str(tmp_path / "conf.yaml")]) == 0
+    assert "filas_duplicadas (accepted)" in capsys.readouterr().out
+
+
+def test_a_notebook_gets_a_progress_bar_and_the_report():
+    from jupyter_client.manager import start_new_kernel
+
+    manager, kernel = start_new_kernel()
+    shown = []
+    try:
+        code = "import lupa_dist as ld; ld.perfilar(ld.datos_ejemplo())"
+        kernel.execute_interactive(code, output_hook=lambda message: shown.append(message["content"].get("data", {})))
+    finally:
+        kernel.stop_channels()
+        manager.shutdown_kernel(now=True)
+    *bars, cleared, result = (data["text/html"] for data in shown if data)
+    assert "<label>Pass 1 <progress></progress></label>" in bars
+    assert (cleared, result[:7]) == ("", "<iframe")

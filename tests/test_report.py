@@ -100,7 +100,9 @@ def test_markup_stays_text_in_names_values_titles_and_charts(opened, tmp_path):
 
 
 def test_estimates_are_marked_with_their_bounds(opened, tmp_path):
-    profile = ld.perfilar(pa.table({"x": np.arange(3000) % 1000}), max_valores_exactos=100, muestra=99, diagnosticos=False)
+    profile = ld.perfilar(
+        pa.table({"x": np.arange(3000) % 1000}), max_valores_exactos=100, muestra=99, diagnosticos=False
+    )
     row = profile.metricas.set_index("metrica").loc["n_distintos"]
     first = shown(opened(ld.reportar(profile, archivo=tmp_path / "r.html")), ".figures dd")[0]
     assert first == f"≈ {row.valor:,.0f}\nestimado {row.limite_inferior:,.0f} to {row.limite_superior:,.0f}"

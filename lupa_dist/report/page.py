@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import Language
+from lupa_dist.quality.evaluation import Evaluacion, Medicion, suppressed
 from lupa_dist.report.blocks import Builder
 from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.words import Words
@@ -46,6 +47,8 @@ def render(results: Sequence[Any], options: ReportOptions) -> str:
             raise ErrorOpcion(
                 f"Cannot report a {type(result).__name__}. Give a result of lupa_dist, such as a profile."
             )
+    for evaluation in [result for result in results if isinstance(result, Evaluacion)]:
+        results = [suppressed(each, evaluation) if isinstance(each, Medicion) else each for each in results]
     meta = _meta(results[0])
     language: Language = options.idioma or meta.get("idioma") or "en"
     words = Words(language)

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
+from lupa_dist.cli import GATE_FAILED
 from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.engine.reading import ReadOptions
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.quality.gate import GateOptions, judge
 from lupa_dist.store.options import StoreOptions
 
 
@@ -20,22 +22,29 @@ from lupa_dist.store.options import StoreOptions
 @html_flag
 @conf_flag
 @click.option("--plan", is_flag=True, help="Print the passes and the size of the work, and read no row.")
-@option_flags(RunOptions, StoreOptions, ReadOptions, ProfileOptions)
+@option_flags(RunOptions, GateOptions, StoreOptions, ReadOptions, ProfileOptions)
 def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan: bool, **flags: Any) -> None:
     """Tell what is wrong with a table.
 
     RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name.
     """
     from lupa_dist.api.profile import perfilar, planificar_perfil
-    from lupa_dist.cli.terminal import print_profile
+    from lupa_dist.cli.terminal import print_profile, styled
 
     options = settings(conf, flags)
+    gate = GateOptions.pick(options)
+    options = {name: value for name, value in options.items() if name not in GateOptions.model_fields}
     if plan:
         print_json(planificar_perfil(ruta, **options))
         return
-    profile = perfilar(ruta, **options)
+    verdict = judge(perfilar(ruta, **options), gate)
+    profile = verdict.profile
     write_html(profile, html)
     if as_json:
         print_json(profile.a_json())
     else:
         print_profile(profile)
+    for line in (*verdict.notes, *verdict.failures):
+        click.echo(styled(line).plain, err=True)
+    if not verdict.passed:
+        raise click.exceptions.Exit(GATE_FAILED)
