@@ -18,7 +18,7 @@ def _spark():
     settings |= {"spark.log.level": "ERROR", "spark.driver.host": "127.0.0.1"}
     settings |= {"spark.jars": os.environ["DEEQU_JAR"]} if "DEEQU_JAR" in os.environ else {}
     session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
-    session.range(1000).mapInArrow(iter, "id long").count()
+    session.range(1000).mapInArrow(lambda batches: batches, "id long").count()
     return session
 
 

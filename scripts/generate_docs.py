@@ -25,7 +25,7 @@ def cell(text: str | None) -> str:
 
 def catalogue_page() -> Iterator[str]:
     yield "# Findings catalogue\n"
-    yield "Every finding type, with its rule. [Findings](findings.md) has the methods and the differences from R lupa.\n"
+    yield "Every finding type, with its rule. [Findings](findings.md) has the methods.\n"
     yield "| `tipo_hallazgo` | Runs on | Rule | What to do |\n|---|---|---|---|"
     for diagnostic in all_diagnostics():
         advice = catalogue().get(f"{diagnostic.types[0]}.sugerencia", {}).get("en", "")
