@@ -124,10 +124,9 @@ def test_only_new_rows_are_read_and_what_cannot_merge_is_stale(engine, table):
 
 
 def test_a_table_name_is_followed_through_its_change_feed(spark, tmp_path):
-    spark.sql(
-        "CREATE TABLE pagos USING delta TBLPROPERTIES (delta.enableChangeDataFeed = true, "
-        "delta.columnMapping.mode = 'name') AS SELECT id AS `el monto` FROM range(10)"
-    )
+    properties = "delta.enableChangeDataFeed = true, delta.columnMapping.mode = 'name'"
+    spark.sql(f"CREATE TABLE pagos (`el monto` long) USING delta TBLPROPERTIES ({properties})")
+    spark.sql("INSERT INTO pagos SELECT id FROM range(0, 10, 1, 1)")
     options = {"almacen": tmp_path, "incremental": True, "diagnosticos": False}
     ld.perfilar("pagos", **options)
     spark.sql("INSERT INTO pagos VALUES (100), (200)")
