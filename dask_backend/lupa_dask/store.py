@@ -39,6 +39,13 @@ class FolderBackend:
             found = QueryBuilder().register("t", delta).execute(f"SELECT {listed} FROM t WHERE {_condition(where)}")
             return pa.table(found.read_all()).cast(pa.schema([table.schema.field(name) for name in columns]))
 
+    def writes(self, table: StoreTable) -> set[str] | None:
+        with self._errors("read", table):
+            if (delta := self._open(table)) is None:
+                return None
+            found = QueryBuilder().register("t", delta).execute("SELECT DISTINCT escritura FROM t")
+            return set(pa.table(found.read_all()).cast(pa.schema({"escritura": pa.string()})).column(0).to_pylist())
+
     def append(self, table: StoreTable, rows: pa.Table, once: str | None = None) -> None:
         def attempt() -> None:
             delta = self._open(table) or self._create(table)

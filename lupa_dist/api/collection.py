@@ -45,7 +45,7 @@ def coleccion(conexion: Any = None, tablas: Any = None, nombre: str | None = Non
         nombre: The collection's name.
 
     Examples:
-        >>> coleccion(["datos/ventas.parquet", "datos/clientes.csv"], nombre="tienda").tablas["tabla"].tolist()
+        >>> coleccion(["datos/ventas.parquet", "datos/clientes.csv"], nombre="tienda").tablas
         ['ventas', 'clientes']
     """
     if tablas is None and isinstance(conexion, list | tuple | Mapping | pd.DataFrame):

@@ -40,11 +40,11 @@ def leer_perfil(almacen: Any, nombre: str | None = None, corrida: str | None = N
         ...     ld.leer_perfil(almacen, "ventas").general["filas"]
         3
     """
-    store = store_to_read(almacen, opciones)
+    store = store_for(almacen, opciones)
     return load_profile(store, store.find(KIND, nombre, corrida)["escritura"])
 
 
-def store_to_read(place: Any, options: Mapping[str, Any]) -> Store:
+def store_for(place: Any, options: Mapping[str, Any]) -> Store:
     """The store of a call that reads no table. A local folder needs no Spark, so it takes none unless told to."""
     given = {name: value for name, value in options.items() if value is not None}
     reject_unknown(given, *OPENING_OPTIONS)
@@ -133,3 +133,13 @@ def shown_store(url: str) -> str:
     from lupa_dask.sources.storage import shown
 
     return shown(url)
+
+
+def names_a_file(place: Any, options: Mapping[str, Any]) -> bool:
+    """A local name with an extension is a file, unless it is a folder or, on Spark, `catalog.schema`."""
+    url = os.path.expanduser(place) if isinstance(place, str | os.PathLike) else _checked(place)
+    extension = os.path.splitext(url)[1].lower()
+    if "://" in url or os.path.isdir(url) or extension in ("", ".delta"):
+        return os.path.isfile(url)
+    on_spark = isinstance(place, str) and _schema_parts(url) and engine_for_path(RunOptions.pick(options)) == "spark"
+    return extension in (".parquet", ".json", ".xz", ".gz", ".bz2") or not on_spark

@@ -51,13 +51,14 @@ class Coleccion:
     motor: Any = None
 
     @property
-    def tablas(self) -> pd.DataFrame:
-        return table((each.names for each in self.members), layout("esquema tabla tipo identificador"))
+    def tablas(self) -> list[str]:
+        """Their names, as in the store."""
+        return [each.stored_as for each in self.members]
 
     def member(self, name: str) -> Member:
         """By its identifier or, where that is enough, by its table's name."""
         found = [each for each in self.members if each.identifier == name]
-        found = found or [each for each in self.members if each.table == name]
+        found = found or [each for each in self.members if name in (each.table, each.stored_as)]
         if len(found) != 1:
             hint = did_you_mean(name, (each.identifier for each in self.members))
             raise ErrorOpcion(f"pares: {name!r} does not name one table of the collection. {hint}")

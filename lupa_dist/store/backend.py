@@ -29,6 +29,9 @@ class Backend(Protocol):
     def read(self, table: StoreTable, columns: Sequence[str], where: Where) -> pa.Table | None:
         """Those columns of the matching rows; None if there is no such table."""
 
+    def writes(self, table: StoreTable) -> set[str] | None:
+        """The distinct values of `escritura`; None if there is no such table."""
+
     def append(self, table: StoreTable, rows: pa.Table, once: str | None = None) -> None:
         """Add rows in one commit, creating the table if need be. Of all appends with one `once`, only one counts."""
 

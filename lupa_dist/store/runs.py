@@ -40,6 +40,11 @@ class Run:
     """Whether the id was just made up, so that no other writer can have it. It saves three reads."""
 
 
+def write_id(moment: datetime.datetime) -> str:
+    """The start of an attempt's id, by which ids sort in time."""
+    return f"{int(moment.timestamp() * 1000):012x}"
+
+
 class Store:
     """A run exists once its row in `corridas` does, and that row is written last.
 
@@ -65,7 +70,7 @@ class Store:
         if not run.fresh_id and (first := self._write_of(run)):
             self._drop_other_attempts(run, first)
             return False
-        write = uuid.uuid4().hex
+        write = write_id(datetime.datetime.now(datetime.UTC)) + uuid.uuid4().hex[:20]
         keys = {"nombre": run.name, "corrida": run.id, "escritura": write, "fecha": run.moment}
         own = {"tipo": run.kind, "version_formato": FORMAT_VERSION, "version_lupa": __version__}
         own["documento"] = None if run.document is None else document.dumps(run.document)

@@ -53,6 +53,7 @@ class StoreTable:
 
     def rows(self, frame: pd.DataFrame, keys: Mapping[str, Any]) -> pa.Table:
         """A frame in this table's schema. Columns that it lacks are null; others are left out."""
+        keys = {name: value for name, value in keys.items() if name != "fecha" or name not in frame}
         columns = [
             _array([keys[name]] * len(frame) if name in keys else frame[name].tolist(), kind)
             if name in keys or name in frame
@@ -97,3 +98,6 @@ FINDINGS = StoreTable(
 COVERAGE = StoreTable("cobertura", "diagnostico columna estado motivo como_resolverlo dependencia")
 PARTITIONS = StoreTable("particiones", "por particion columna metrica valor:real fuera_de_rango:flag")
 STATES = StoreTable("estados", "clase columnas_con_valores:json parte:count contenido:bytes", keeps_deleted=False)
+
+OTHER_TABLES = ("historico", "catalogo_tablas", "catalogo_campos")
+"""Declared beside the code that fills them."""

@@ -44,6 +44,11 @@ class SparkBackend:
         schema = pa.schema([table.schema.field(name) for name in columns])
         return pa.table([pa.array([row[i] for row in rows], f.type) for i, f in enumerate(schema)], schema=schema)
 
+    def writes(self, table: StoreTable) -> set[str] | None:
+        with self._errors("read", table):
+            frame = self._open(table)
+            return None if frame is None else {row[0] for row in frame.select("escritura").distinct().collect()}
+
     def append(self, table: StoreTable, rows: pa.Table, once: str | None = None) -> None:
         def attempt() -> None:
             exists = table.name in self._existing or self._open(table) is not None
