@@ -4,6 +4,8 @@ import csv
 import datetime
 import decimal
 import random
+import subprocess
+import sys
 
 import dask
 import dask.dataframe as dd
@@ -86,6 +88,28 @@ def test_ragged_rows_and_traces_name_the_file_and_the_place(engine, tmp_path):
     assert f"{first} lacks 'nota'" in found.loc["encabezados_distintos", "evidencia"]
     trace = found.loc["espacios_sobrantes", "trazabilidad"]
     assert (trace["indices_fila"], trace["filas_archivo"]) == ([101], [{"archivo": str(second), "fila": 100}])
+
+
+def test_unreadable_files_end_the_command_with_status_2(tmp_path):
+    for name, value in (("a", 1), ("b", "one")):
+        pq.write_table(pa.table({"x": [value]}), saved(tmp_path, "", f"parts/{name}.parquet"))
+    causes = {
+        saved(tmp_path, (tmp_path / "parts/a.parquet").read_bytes()[:-9], "cut.parquet"): "truncated",
+        saved(tmp_path, random.Random(0).randbytes(999), "binary.csv"): "binary file",
+        saved(tmp_path, "", "none.csv"): "empty",
+        tmp_path / "parts": "schemas clash",
+    }
+    for path, cause in causes.items():
+        ran = subprocess.run([sys.executable, "-m", "lupa_dist", "perfilar", path], capture_output=True, text=True)
+        assert (ran.returncode, ran.stderr.count("\n")) == (2, 1)
+        assert str(path) in ran.stderr
+        assert cause in ran.stderr
+
+
+def test_a_finding_hides_the_folder_value_of_a_protected_column(tmp_path):
+    saved(tmp_path, "a,b\n1,2\n3\n4,5\n", "email=ana@example.org/0.csv")
+    found = ld.perfilar(tmp_path, motor="dask").hallazgos.set_index("tipo_hallazgo")
+    assert "email=[valor protegido]/0.csv" in found.loc["filas_irregulares", "evidencia"]
 
 
 SPANISH_FILES = {
@@ -239,7 +263,7 @@ def test_a_dask_frame_reads_only_the_columns_of_a_pass():
         pl.Series("n", [1, 3]),
         pl.DataFrame([pl.Series("n", [1, 3], pl.Int128), pl.Series("o", [1, "a"], pl.Object)]),
         pl.LazyFrame({"n": [1, 3, 9]}).filter(pl.col("n") < 5),
-        pa.record_batch({"n": [1, 3]}),
+        pa.RecordBatch.from_pydict({"n": [1, 3]}),
     ],
     ids=lambda data: type(data).__name__,
 )

@@ -12,7 +12,7 @@ from lupa_dask.sources.files import File, reading
 from lupa_dask.sources.layout import Layout, find_dialect, find_layout, footer_of
 from lupa_dask.sources.parts import Block, Choose, OpenFile
 from lupa_dask.sources.records import NO_SEPARATOR, Dialect, Records, parse
-from lupa_dask.sources.text import SAMPLE_BYTES, TextFile, open_text
+from lupa_dask.sources.text import BLOCK_BYTES, SAMPLE_BYTES, TextFile, open_text
 from lupa_dist.columns.field import UNTYPED
 from lupa_dist.engine import ReadNote
 from lupa_dist.engine.limits import MAX_CELL_BYTES
@@ -42,7 +42,9 @@ class CsvBlock(Block):
         start = self._boundary(self.start) if self.start else 0
         end = None if self.end is None else self._boundary(self.end)
         cells = CellReader(self.file.name, self.layout, choose(schema_of(self.layout)), self.number)
-        yield from cells.read(self.text.blocks(start, end), is_last=end is None)
+        # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
+        size = min(4 * BLOCK_BYTES, max(BLOCK_BYTES, self.layout.width << 14))
+        yield from cells.read(self.text.blocks(start, end, size), is_last=end is None)
         if end is not None:
             yield length_note(self.file.name, self.number, cells.lines)
 

@@ -22,7 +22,7 @@ from lupa_dist.errors import ErrorEntrada
 PART_ROWS = 1 << 20
 PART_BYTES = 128 << 20
 
-_DAMAGED = "it is not a whole Parquet file; it may be truncated, damaged or encrypted. Copy or export it again."
+_DAMAGED = "as Parquet it is truncated, damaged, encrypted or too new for this pyarrow. Copy or export it again."
 _JULIAN_ZERO = -2_440_588 * 86_400 * 10**6
 _UNSIGNED_SHIFT = (2**32 * 86_400 * 10**6 + 2**64 // 1000) % 2**64
 
