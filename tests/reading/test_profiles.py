@@ -4,8 +4,6 @@ import csv
 import datetime
 import decimal
 import random
-import subprocess
-import sys
 
 import dask
 import dask.dataframe as dd
@@ -17,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lupa_dist as ld
+from lupa_dist import cli
 from lupa_dist.api.opening import open_table
 from lupa_dist.columns import Field
 from lupa_dist.planner import Planner
@@ -90,7 +89,7 @@ def test_ragged_rows_and_traces_name_the_file_and_the_place(engine, tmp_path):
     assert (trace["indices_fila"], trace["filas_archivo"]) == ([101], [{"archivo": str(second), "fila": 100}])
 
 
-def test_unreadable_files_end_the_command_with_status_2(tmp_path):
+def test_unreadable_files_end_the_command_with_status_2(tmp_path, capsys):
     for name, value in (("a", 1), ("b", "one")):
         pq.write_table(pa.table({"x": [value]}), saved(tmp_path, "", f"parts/{name}.parquet"))
     causes = {
@@ -100,10 +99,10 @@ def test_unreadable_files_end_the_command_with_status_2(tmp_path):
         tmp_path / "parts": "schemas clash",
     }
     for path, cause in causes.items():
-        ran = subprocess.run([sys.executable, "-m", "lupa_dist", "perfilar", path], capture_output=True, text=True)
-        assert (ran.returncode, ran.stderr.count("\n")) == (2, 1)
-        assert str(path) in ran.stderr
-        assert cause in ran.stderr
+        status, error = cli.run(["perfilar", str(path), "--motor", "dask"]), capsys.readouterr().err
+        assert (status, error.count("\n")) == (2, 1)
+        assert str(path) in error
+        assert cause in error
 
 
 def test_a_finding_hides_the_folder_value_of_a_protected_column(tmp_path):

@@ -80,19 +80,20 @@ class TextFile:
 
     def blocks(self, start: int = 0, end: int | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """Each block ends in a line end, the last one too."""
-        held = b""
+        held = bytearray()
         for data in self._decoded(start, end, size):
             cut = data.rfind(self.newline) + 1
             if cut:
-                yield held + data[:cut]
-            held = data[cut:] if cut else held + data
+                yield b"".join([held, memoryview(data)[:cut]])
+                held.clear()
+            held += data[cut:]
             if len(held) > MAX_CELL_BYTES:
                 raise ErrorEntrada(
                     f"{self.file.name} has a line of over {MAX_CELL_BYTES >> 20} MiB, which is the limit. "
                     "Write one record per line."
                 )
         if held:
-            yield held + self.newline
+            yield bytes(held) + self.newline
 
     def _decoded(self, start: int, end: int | None, size: int) -> Iterator[bytes]:
         # A byte that does not decode is passed on as it is, for the profile to report.
