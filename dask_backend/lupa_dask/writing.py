@@ -3,56 +3,123 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
-import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 from dask import delayed
 from deltalake import DeltaTable, Schema
+from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
-from lupa_dist.arrays import conform
+from lupa_dask.sources.storage import connect, for_deltalake, scheme_of, shown
 from lupa_dist.engine import WriteMode
 from lupa_dist.engine.portable import portable_schema
+from lupa_dist.engine.storable import already_there, check_storable, not_a_table, stored
 from lupa_dist.errors import ErrorAlmacen
 
 if TYPE_CHECKING:
     from lupa_dask.table import DaskTable
 
+Storage = Mapping[str, Any] | None
 
-def write_delta(table: DaskTable, destination: str, mode: WriteMode) -> None:
-    exists = DeltaTable.is_deltatable(destination)
-    if exists and mode == "error":
-        raise ErrorAlmacen(f"{destination} already holds a table. Choose another place, or overwrite it.")
+
+@contextmanager
+def storage_errors(destination: str) -> Iterator[None]:
+    """One line in place of a library's error, whose text may hold a credential."""
+    try:
+        yield
+    except (OSError, DeltaError) as error:
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise ErrorAlmacen(f"Cannot write {shown(destination)}: {cause}. Check the place and its permissions.") from None
+
+
+def existing_table(destination: str, mode: WriteMode, storage: Storage = None) -> DeltaTable | None:
+    """The table that is there. It raises if this mode may not write to the place."""
+    filesystem, folder = connect(destination, storage)
+    options = for_deltalake(destination, storage)
+    with storage_errors(destination):
+        if not filesystem.exists(folder):
+            return None
+        if not filesystem.isdir(f"{folder}/_delta_log"):
+            if filesystem.isfile(folder) or filesystem.ls(folder):
+                raise not_a_table(shown(destination))
+            return None
+        if not DeltaTable.is_deltatable(destination, options):
+            return None
+        if mode == "error":
+            raise already_there(shown(destination))
+        return DeltaTable(destination, storage_options=options)
+
+
+def write_delta(table: DaskTable, destination: str, mode: WriteMode, storage: Storage = None) -> None:
+    """Overwriting is one more version of the table, and may change its columns."""
+    destination = os.path.expanduser(destination)
     schema = portable_schema(table.schema)
-    filesystem, folder = fsspec.core.url_to_fs(destination)
-    filesystem.makedirs(folder, exist_ok=True)
-    files = table.scheduler.compute(delayed(list)(table.map_partitions(partial(_file, destination, schema))))
-    now = int(time.time() * 1000)
-    actions = [
-        AddAction(name, size, {}, now, True, json.dumps({"numRecords": rows})) for name, size, rows in files if rows
-    ]
-    if exists:
-        DeltaTable(destination).create_write_transaction(list(actions), mode, Schema.from_arrow(schema))
-    else:
-        create_table_with_add_actions(destination, Schema.from_arrow(schema), actions)
+    check_storable(schema)
+    existing = existing_table(destination, mode, storage)
+    delta_schema = Schema.from_arrow(schema)
+    fits = existing is not None and _fits(existing, delta_schema)
+    if existing is not None and mode == "append" and not fits:
+        raise ErrorAlmacen(f"{shown(destination)} has other columns, partitions or column mapping. Choose a new place.")
+    with storage_errors(destination), _place(destination, storage, is_new=existing is None) as place:
+        files = table.scheduler.compute(delayed(list)(table.map_partitions(partial(_file, place, storage, schema))))
+        now = int(time.time() * 1000)
+        added: list[Any] = [
+            AddAction(name, size, {}, now, True, json.dumps({"numRecords": rows})) for name, size, rows in files if rows
+        ]
+        if existing is not None and fits:
+            existing.create_write_transaction(added, mode, delta_schema)
+        else:
+            how: Any = "error" if existing is None else "overwrite"
+            create_table_with_add_actions(place, delta_schema, added, how, storage_options=for_deltalake(place, storage))
 
 
-def _file(destination: str, schema: pa.Schema, chunks: Iterator[pa.Table]) -> tuple[str, int, int]:
+def _fits(table: DeltaTable, schema: Schema) -> bool:
+    metadata = table.metadata()
+    plain = not metadata.partition_columns and metadata.configuration.get("delta.columnMapping.mode", "none") == "none"
+    ours, theirs = ([(field.name, field.type.to_json()) for field in each.fields] for each in (schema, table.schema()))
+    return plain and ours == theirs
+
+
+@contextmanager
+def _place(destination: str, storage: Storage, *, is_new: bool) -> Iterator[str]:
+    """Where to write, so that the files of an unfinished new table are never taken for a folder of Parquet."""
+    filesystem, folder = connect(destination, storage)
+    if is_new and not scheme_of(destination) and not os.path.lexists(folder):
+        parent, name = os.path.split(folder)
+        hidden = os.path.join(parent, f".{name}.{uuid.uuid4().hex}.tmp")
+        os.makedirs(hidden)
+        try:
+            yield hidden
+            os.rename(hidden, folder)
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+        return
+    if is_new:
+        filesystem.makedirs(f"{folder}/_delta_log", exist_ok=True)
+        filesystem.pipe(f"{folder}/_delta_log/.pending", b"")
+    yield destination
+    if is_new:
+        filesystem.rm_file(f"{folder}/_delta_log/.pending")
+
+
+def _file(destination: str, storage: Storage, schema: pa.Schema, chunks: Iterator[pa.Table]) -> tuple[str, int, int]:
     first = next(chunks, None)
     if first is None:
         return "", 0, 0
-    filesystem, folder = fsspec.core.url_to_fs(destination)
-    name = f"part-{uuid.uuid4()}.parquet"
-    rows = first.num_rows
+    filesystem, folder = connect(destination, storage)
+    name, rows = f"part-{uuid.uuid4()}.parquet", 0
     with filesystem.open(f"{folder}/{name}", "wb") as sink, pq.ParquetWriter(sink, schema) as writer:
-        writer.write_table(conform(first, schema))
-        for chunk in chunks:
-            writer.write_table(conform(chunk, schema))
+        for chunk in chain([first], chunks):
+            writer.write_table(stored(chunk, schema))
             rows += chunk.num_rows
     return name, filesystem.size(f"{folder}/{name}"), rows

@@ -1,0 +1,176 @@
+"""From the actions on single columns to steps: learning what they lack, and checking their conversions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+
+from lupa_dist.cleanup import text_rules
+from lupa_dist.cleanup.binding import Binding, Work
+from lupa_dist.cleanup.conversions import ConversionStep, Safety, target_type
+from lupa_dist.cleanup.learning import Question, learn
+from lupa_dist.cleanup.quantities import MarkOutliers, NullSentinels, Winsorise
+from lupa_dist.cleanup.recipe import Recipe, Refusal, Step
+from lupa_dist.cleanup.strategies import STRATEGIES
+from lupa_dist.cleanup.text_rules import PLAIN_RULES, Rule, TextStep
+from lupa_dist.columns import Field, Kind
+from lupa_dist.columns.field import NUMERIC, value_type
+from lupa_dist.planner import Planner, Task
+
+_GIVEN = {
+    "convertir_ausencias_textuales": "incluir_codigos",
+    "convertir_sentinelas_numericos": "valores",
+    "unificar_variantes": "diccionario",
+}
+"""The parameter that is learnt from the data unless the plan gives it."""
+
+_FROM_INPUT = ("convertir_ausencias_textuales", "convertir_sentinelas_numericos")
+_OUTLIERS = ("marcar_outliers", "winsorizar_outliers")
+
+
+def on_one_column(work: Work) -> bool:
+    return 100 <= STRATEGIES[work.kind].order <= 600
+
+
+def learnt_parameters(work: Work) -> dict[str, Any]:
+    """What was learnt for an action, as the parameters that would have given it."""
+    if work.learnt is not None and work.kind in _OUTLIERS:
+        return {"limite_inferior": work.learnt.low, "limite_superior": work.learnt.high}
+    return {_GIVEN[work.kind]: work.learnt} if work.learnt is not None and work.kind in _GIVEN else {}
+
+
+class Chains:
+    """Each column's actions, in order. All columns share each pass."""
+
+    def __init__(self, planner: Planner, binding: Binding, works: Sequence[Work], settings: Mapping[str, Any]) -> None:
+        self.planner = planner
+        self.binding = binding
+        self.works = [work for work in works if on_one_column(work)]
+        self.settings = settings
+        self.inputs = binding.fields
+        self.other_passes = 0
+        self.safety: dict[str, Safety] = {}
+        """By action, what the check of each conversion found."""
+        for work in self.works:
+            work.learnt = getattr(work.options, _GIVEN[work.kind]) if work.kind in _GIVEN else None
+        self._build()
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.inputs, tuple(step for chain in self._chains.values() for step in chain))
+
+    def settle(self, *, check: bool) -> None:
+        """Learn all that is lacking. Without `check`, conversions that nothing else waits for stay unchecked."""
+        while True:
+            waiting = {question.field.index for question in self._questions if question.recipe.steps}
+            unchecked = {step.reads[0] for _, step in self._unchecked}
+            if self._questions and not waiting & unchecked:
+                self.other_passes += learn(self.planner.table, self._questions, self.settings)
+                self._build()
+            elif self._questions or (check and unchecked):
+                self.measure()
+            else:
+                return
+
+    def measure(self, *tasks: Task[Any]) -> list[Any] | None:
+        """The states of the tasks, from a pass that also checks conversions; None if one of those was refused."""
+        recipe = self.recipe
+        checks = [(work, step.checks(recipe)) for work, step in self._unchecked]
+        states = iter(self.planner.measure(*(task for _, some in checks for task in some), *tasks))
+        for work, some in checks:
+            safety = self.safety[work.id] = reduce(Safety.merge, [next(states) for _ in some])
+            work.checked = True
+            if not safety.tally["celdas"]:
+                work.refusal = Refusal("sin_efecto")
+            elif safety.losses and not work.options.permitir_perdida:
+                work.refusal = Refusal("con_perdida", motivos=safety.losses)
+        self._unchecked = []
+        if any(work.refusal for work, _ in checks):
+            self._build()
+            return None
+        return list(states)
+
+    def _build(self) -> None:
+        self.fields = list(self.inputs)
+        """The columns as the steps leave them."""
+        self._chains: dict[int, list[Step]] = {}
+        self._questions: list[Question] = []
+        self._unchecked: list[tuple[Work, ConversionStep]] = []
+        converted: dict[int, list[Work]] = {}
+        for work in self.works:
+            try:
+                if not work.refusal:
+                    self._add(work, converted)
+            except Refusal as refusal:
+                # A conversion that may yet be refused leaves its column as text.
+                earlier = converted.get(self.binding.places.get(work.row["columna"], -1), ())
+                work.refusal = None if any(not each.checked for each in earlier) else refusal
+
+    def _add(self, work: Work, converted: dict[int, list[Work]]) -> None:
+        index = self.binding.position(work.row["columna"])
+        field, chain = self.fields[index], self._chains.setdefault(index, [])
+        held_up = any(question.field.index == index for question in self._questions)
+        if work.kind in _FROM_INPUT and work.learnt is None:
+            _check_type(work, field)
+            self._questions.append(Question(work, Recipe(self.inputs, ()), self.inputs[index]))
+            return
+        if held_up:
+            return
+        _check_type(work, field)
+        if work.learnt is None and work.kind in (*_GIVEN, *_OUTLIERS):
+            self._questions.append(Question(work, Recipe(self.inputs, tuple(chain)), field))
+            return
+        step = _step(work, field)
+        if isinstance(step, TextStep) and step.repeats and chain and getattr(chain[-1], "repeats", False):
+            previous = chain.pop()
+            assert isinstance(previous, TextStep)
+            step = TextStep(index, previous.rules | step.rules)
+        chain.append(step)
+        if isinstance(step, ConversionStep):
+            self.fields[index] = replace(field, type=target_type(work.options), decimal_mark=None)
+            converted.setdefault(index, []).append(work)
+            self._unchecked += [] if work.checked else [(work, step)]
+        elif step.writes:
+            self.fields[index] = written(field)
+
+
+def written(field: Field) -> Field:
+    """The column once a step has written to it."""
+    return replace(field, type=pa.string() if field.kind is Kind.TEXT else value_type(field.type))
+
+
+def _check_type(work: Work, field: Field) -> None:
+    also = NUMERIC if work.kind in ("convertir_sentinelas_numericos", "winsorizar_outliers") else ()
+    if field.kind is not Kind.TEXT and field.kind not in also and work.kind != "marcar_outliers":
+        raise Refusal("no_numerica" if also else "no_es_texto")
+
+
+def _step(work: Work, field: Field) -> Step:
+    if hasattr(work.options, "tipo"):
+        return ConversionStep(work.id, field.index, work.options, dressed=work.kind == "convertir_numero_regional")
+    if work.kind == "marcar_outliers":
+        return MarkOutliers(work.id, field.index, work.learnt, work.options.marcador)
+    if work.kind == "winsorizar_outliers":
+        return Winsorise(work.id, field.index, work.learnt)
+    if field.kind is not Kind.TEXT:
+        return NullSentinels(work.id, field.index, work.learnt)
+    return TextStep(field.index, {work.id: _rule(work)})
+
+
+def _rule(work: Work) -> Rule:
+    match work.kind:
+        case "convertir_ausencias_textuales":
+            return text_rules.missing_words(work.learnt)
+        case "convertir_sentinelas_numericos":
+            return text_rules.sentinels(work.learnt)
+        case "reparar_codificacion":
+            return text_rules.repair(work.options.incluir_parciales)
+        case "unificar_variantes":
+            return text_rules.dictionary(work.learnt)
+        case "convertir_segun_diccionario":
+            return text_rules.dictionary(work.options.diccionario)
+    return PLAIN_RULES[work.kind]

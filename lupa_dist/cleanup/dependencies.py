@@ -1,0 +1,144 @@
+"""Filling and correcting a column from another that determines it. The mapping is learnt from the data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lupa_dist.arrays import run_starts, to_mask, to_numpy, whole
+from lupa_dist.cleanup.recipe import Change, Recipe, Refusal, Result, Sheet, Step, edited
+from lupa_dist.columns import Column, Kind
+from lupa_dist.columns.canonical import decoded
+from lupa_dist.planner import Chunk, Scan
+from lupa_dist.predicates import Predicate
+
+MAX_PAIRS = 1_000_000
+_MAX_BYTES = 128 << 20
+
+
+def _cells(column: Column) -> pa.Array:
+    array = decoded(column.array)
+    return array.cast(pa.string()) if column.field.kind is Kind.TEXT else array
+
+
+@dataclass(frozen=True, repr=False)
+class Pairs:
+    """How many rows hold each pair, sorted by the hashes of the determinant and of the dependent value."""
+
+    rows: pa.Table | None
+    """`key, check, other, count, value`; None past the limit."""
+
+    @classmethod
+    def of(cls, rows: pa.Table) -> Pairs:
+        key, check, other, count = (to_numpy(column) for column in rows.columns[:4])
+        order = np.lexsort((other, key))
+        starts = run_starts(key[order], check[order], other[order])
+        totals = np.add.reduceat(count[order], starts) if len(starts) else count
+        rows = rows.take(order[starts]).set_column(3, "count", [totals])
+        return cls(rows if len(rows) <= MAX_PAIRS and rows.nbytes <= _MAX_BYTES else None)
+
+    def merge(self, other: Pairs) -> Pairs:
+        if self.rows is None or other.rows is None:
+            return Pairs(None)
+        return Pairs.of(pa.concat_tables([self.rows, other.rows]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CountPairs(Scan[Pairs]):
+    recipe: Recipe
+    determinant: int
+    dependent: int
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (self.determinant, self.dependent, *self.recipe.reads)
+
+    def of(self, chunk: Chunk) -> Pairs:
+        sheet = self.recipe.run(chunk)
+        left, right = sheet.column(self.determinant), sheet.column(self.dependent)
+        both = left.present & right.present
+        (key, check), other = left.hashes(), right.hashes()[0]
+        lanes = {"key": key[both], "check": check[both], "other": other[both], "count": np.ones(both.sum(), np.int64)}
+        return Pairs.of(pa.table({**lanes, "value": _cells(right).filter(both)}))
+
+    def update(self, state: Pairs, chunk: Chunk) -> Pairs:
+        return state if state.rows is None else super().update(state, chunk)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lookup:
+    action: str
+    determinant: int
+    dependent: int
+    fills: bool
+    """Whether it fills missing cells; otherwise it corrects present ones."""
+    applies: Predicate | None
+    pairs: pa.Table
+    """One row of `Pairs.rows` for each determinant that settles its value."""
+
+    def proposal(self, left: Column, right: Column) -> tuple[np.ndarray, np.ndarray]:
+        """The rows to change, and for every row its place in `pairs`."""
+        keys, checks, others = (to_numpy(column) for column in self.pairs.columns[:3])
+        key, check = left.hashes()
+        place = np.minimum(np.searchsorted(keys, key), len(keys) - 1)
+        known = left.present & (keys[place] == key) & (checks[place] == check)
+        return known & (right.absent if self.fills else right.present & (others[place] != right.hashes()[0])), place
+
+
+def settled_pairs(pairs: Pairs, support: int, fills: bool) -> pa.Table:
+    """For each determinant, the value on more than half of its rows and on at least `support` of them."""
+    if pairs.rows is None:
+        raise Refusal("demasiados_pares", limite=MAX_PAIRS)
+    key, check, _, count = (to_numpy(column) for column in pairs.rows.columns[:4])
+    if not len(key):
+        raise Refusal("sin_efecto")
+    starts = run_starts(key, check)
+    sizes = np.diff(starts, append=len(key))
+    if fills and (sizes > 1).any():
+        raise Refusal("contradicha", n=int((sizes > 1).sum()))
+    chosen = (count >= support) & (2 * count > np.repeat(np.add.reduceat(count, starts), sizes))
+    if not chosen.any():
+        raise Refusal("sin_efecto")
+    return pairs.rows.filter(chosen).combine_chunks()
+
+
+class DependencyStep(Step):
+    """All the lookups, until none changes a cell. A mended cell can settle another, but is not changed again."""
+
+    def __init__(self, lookups: Sequence[Lookup]) -> None:
+        self.lookups = tuple(lookups)
+        self.actions = tuple(each.action for each in lookups)
+        self.writes = tuple({each.dependent for each in lookups})
+        conditions = (index for each in lookups if each.applies for index in each.applies.columns)
+        self.reads = tuple({*self.writes, *(each.determinant for each in lookups), *conditions})
+
+    def run(self, sheet: Sheet) -> Result:
+        columns = {index: sheet.column(index) for index in self.reads}
+        done = {index: np.zeros(len(sheet.chunk), dtype=bool) for index in self.writes}
+        changed = {action: np.zeros(len(sheet.chunk), dtype=bool) for action in self.actions}
+        stale = set(self.reads)
+        while stale:
+            looked, stale = stale, set()
+            for each in (each for each in self.lookups if each.determinant in looked):
+                right = columns[each.dependent]
+                rows, place = each.proposal(columns[each.determinant], right)
+                rows &= ~done[each.dependent]
+                if each.applies:
+                    rows &= to_mask(sheet.chunk.truth(each.applies))
+                if rows.any():
+                    new = whole(each.pairs.column("value")).take(place)
+                    columns |= edited(right, pc.if_else(pa.array(rows), new, _cells(right)))
+                    done[each.dependent] |= rows
+                    changed[each.action] |= rows
+                    stale.add(each.dependent)
+        changes = {
+            each.action: Change.between(
+                changed[each.action], sheet.column(each.dependent).array, columns[each.dependent].array
+            )
+            for each in self.lookups
+        }
+        return Result(changes, {index: columns[index] for index in self.writes})

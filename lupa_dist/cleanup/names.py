@@ -1,0 +1,63 @@
+"""Column names that are valid in Spark and Delta: letters, digits and `_`, and unique whatever their case."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+_RESERVED = frozenset(
+    {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "TRUE", "FALSE", "NULL", "Inf", "NaN"}
+    | {"NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"}
+)
+
+
+def labels(names: Iterable[str]) -> list[str]:
+    """Each name, with `#2`, `#3`... where it repeats."""
+    seen: Counter[str] = Counter()
+    found = []
+    for name in names:
+        seen[name] += 1
+        found.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return found
+
+
+def valid(name: str) -> str:
+    """
+    >>> [valid(name) for name in ("a b", "1x", "año.mes", "")]
+    ['a_b', 'X1x', 'año_mes', 'X']
+    """
+    name = re.sub(r"\W", "_", unicodedata.normalize("NFC", name.strip()))
+    name = name if name[:1].isalpha() else f"X{name}"
+    return f"{name}_" if name in _RESERVED else name
+
+
+def snake_case(name: str) -> str:
+    """
+    >>> [snake_case(name) for name in ("Año de Alta", "clienteID", "1x")]
+    ['ano_de_alta', 'cliente_id', 'x_1x']
+    """
+    bare = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
+    words = re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", bare).lower())
+    joined = "_".join(words) or "x"
+    return valid(f"x_{joined}" if joined[0].isdigit() else joined)
+
+
+def renaming(names: Sequence[str], rule: Callable[[str], str]) -> dict[str, str]:
+    """By label, the new name of each column whose name changes. One that is already right is never taken away."""
+    taken: set[str] = set()
+    changed: dict[int, str] = {}
+    for place in sorted(range(len(names)), key=lambda place: rule(names[place]) != names[place]):
+        changed[place] = unused(rule(names[place]), taken)
+    return {label: changed[i] for i, label in enumerate(labels(names)) if changed[i] != names[i]}
+
+
+def unused(name: str, taken: set[str]) -> str:
+    """The name, or it with `_1`, `_2`... `taken` holds names in lower case, and gains this one."""
+    found, number = name, 0
+    while found.lower() in taken:
+        number += 1
+        found = f"{name}_{number}"
+    taken.add(found.lower())
+    return found

@@ -1,0 +1,89 @@
+"""What an execution has to tell besides its log: totals, the changed cells, and what the reader could not deliver."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lupa_dist.cleanup.changes import changed_cells
+from lupa_dist.cleanup.execution import Execution, edits_cells
+from lupa_dist.cleanup.plan import PlanLimpieza
+from lupa_dist.engine import Table
+from lupa_dist.engine.notes import settled
+from lupa_dist.errors import ErrorEntrada
+
+_LOSSES = {
+    "filas_largas": "with more cells than the header, which lose the extra ones",
+    "lineas_ilegibles": "that cannot be read, and are left out",
+    "campos_no_leidos": "with fields that do not fit the columns, which are left out",
+}
+_NOTICES = {
+    "pie": "of a footer, which are left out",
+    "filas_cortas": "with fewer cells than the header, which are filled with nulls",
+}
+_SHOWN = 5
+
+
+class Outcome:
+    """`key` takes the place of the plan's own."""
+
+    def __init__(self, plan: PlanLimpieza, execution: Execution, key: Sequence[int] | None) -> None:
+        self.plan = plan
+        self.execution = execution
+        self.copy = execution.copy
+        self.places = execution.binding.places
+        self.done = [work for work in execution.works if not work.refusal]
+        self.key = [self.places[name] for name in plan.meta["clave"] if name in self.places] if key is None else key
+        self.notes = settled(execution.planner.log.notes, execution.planner.log.noted)
+
+    def reading_notices(self, may_lose: bool) -> list[str]:
+        """It raises if the copy would lack something that the file has, unless that was allowed."""
+        lost = self._told(_LOSSES)
+        if lost and not may_lose:
+            raise ErrorEntrada(
+                f"{lost[0]} Mend the file, or pass permitir_lineas_ilegibles=True (--permitir-lineas-ilegibles)."
+            )
+        return lost + self._told(_NOTICES)
+
+    def _told(self, kinds: Mapping[str, str]) -> list[str]:
+        sentences = []
+        for kind, meaning in kinds.items():
+            if notes := [note for note in self.notes if note["tipo"] == kind]:
+                count, lines = sum(note["n"] for note in notes), ", ".join(map(str, notes[0].get("lineas", ())[:_SHOWN]))
+                sentences.append(
+                    f"The input has lines {meaning} in the copy: {count:,}, starting in {notes[0]['archivo']}"
+                    f"{f' at line {lines}' if lines else ''}."
+                )
+        return sentences
+
+    def meta(self) -> dict[str, Any]:
+        source, rows = self.copy.source, self.execution.planner.log.rows_read
+        return {
+            "motor": source.engine,
+            "origen": source.origin.location,
+            "version_origen": source.origin.version,
+            "n_pasadas": self.execution.passes,
+            "filas_entrada": rows,
+            "filas_salida": rows - sum(work.counts.get("n_filas_eliminadas", 0) for work in self.done),
+            "orden_conservado": self.copy.base is source or source.origin.kind in ("pandas", "polars", "arrow"),
+            "columnas_duplicadas": [
+                [work.row["columna"], work.options.columna_duplicada]
+                for work in self.done
+                if work.kind == "marcar_columnas_duplicadas"
+            ],
+            "avisos_lectura": self.notes,
+        }
+
+    def removed_columns(self) -> dict[str, list[int]]:
+        """By action, the key and the column that it removed."""
+        return {action: sorted({*self.key, index}) for action, index in self.execution.dropped.items()}
+
+    def changes(self) -> Table:
+        """A column that the plan does not know may be personal, so it is masked too."""
+        shown = {index for label, index in self.places.items() if not self._protected(label)}
+        hidden = set(range(len(self.copy.source.schema))) - shown
+        actions = {w.id: (self.places[w.row["columna"]], w.row["estrategia"]) for w in self.done if edits_cells(w)}
+        return changed_cells(self.copy, actions, self.key, hidden)
+
+    def _protected(self, label: str) -> bool:
+        return self.plan.protects(label) or self.plan.protects(label.rpartition("#")[0] or label)

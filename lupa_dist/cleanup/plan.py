@@ -1,0 +1,261 @@
+"""The plan that people review and edit."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lupa_dist.cleanup import names
+from lupa_dist.cleanup.strategies import COPIES, DO_NOTHING, REVEALING, STRATEGIES, family, masked, parsed
+from lupa_dist.errors import ErrorOpcion, did_you_mean
+from lupa_dist.messages import PROTECTED_VALUE, Text
+from lupa_dist.results.shown import Shown
+from lupa_dist.results.tables import layout, plain, table
+
+LAYOUT = layout(
+    "id_accion columna hallazgo grupo decision_grupo recomendacion_grupo estrategia recomendada:flag "
+    "severidad_origen evidencia justificacion n_afectadas:count unidad_conteo reversible:flag destructiva:flag "
+    "estado estado_reparacion aplicar:flag orden:count parametros"
+)
+
+Action = dict[str, Any]
+Choice = str | Sequence[str] | None
+
+
+@dataclass(repr=False, eq=False)
+class PlanLimpieza(Shown):
+    """Actions proposed for one table. Edit `acciones` directly, or through the methods, which work in place."""
+
+    acciones: pd.DataFrame
+    esquema: list[tuple[str, str]]
+    """The name and the declared type of each column that the plan was made for."""
+    meta: dict[str, Any]
+    """`nombre`, `idioma`, `clave`, `columnas_protegidas`, `esquema_parcial` and the profile's `opciones`."""
+    _withheld: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By action, the values that a user gave for a protected column. They are never shown or saved."""
+
+    def activar(self, *ids: str, columna: Choice = None, hallazgo: Choice = None, estrategia: Choice = None) -> Any:
+        """Switch on the actions that match every criterion, and switch off their alternatives.
+
+        Of several matches in a group it takes the active one, else the recommended one, else the first.
+        A column alone never picks a destructive action.
+        """
+        rows = self.records()
+        matches = _matching(rows, ids, columna, hallazgo, estrategia)
+        gentle = not (ids or hallazgo or estrategia)
+        ready = [row for row in matches if row["estado"] == "lista" and not (gentle and row["destructiva"])]
+        if stuck := [row for row in matches if row not in ready and (ids or not ready)]:
+            raise not_ready(stuck[0])
+        for row in sorted(ready, key=lambda row: (not row["aplicar"], not row["recomendada"]))[::-1]:
+            decide(rows, row, "elegida")
+        return self._store(rows)
+
+    def desactivar(self, *ids: str, columna: Choice = None, hallazgo: Choice = None, estrategia: Choice = None) -> Any:
+        """Switch off the actions that match every criterion; with no criterion, all of them."""
+        rows = self.records()
+        for row in _matching(rows, ids, columna, hallazgo, estrategia):
+            if row["aplicar"]:
+                decide(rows, row, "desactivada" if row["recomendada"] else "omitida")
+        return self._store(rows)
+
+    def configurar(self, id_accion: str, **parametros: Any) -> Any:
+        """Set parameters of one action. One that was blocked for want of them becomes `lista`, still off."""
+        rows = self.records()
+        (row,) = _matching(rows, (id_accion,))[:1]
+        before = parsed(row["estrategia"], self.parameters_of(row, strict=False), id_accion)
+        given = self.parameters_of(row, strict=False) | plain(parametros)
+        after = parsed(row["estrategia"], given, id_accion)
+        if after.lacking():
+            row |= {"estado": "bloqueada", "aplicar": False}
+        elif before.lacking():
+            row["estado"] = "lista"
+        if getattr(after, "permitir_perdida", False):
+            row |= {"destructiva": True, "reversible": False, "recomendada": False}
+        row["parametros"] = self._kept(row, given)
+        return self._store(rows)
+
+    def agregar(self, estrategia: str, columna: str | None = None, **parametros: Any) -> Any:
+        """Add an action that no finding proposed, switched on."""
+        rows, kind = self.records(), family(estrategia)
+        strategy, known = STRATEGIES[kind], [name for name, _ in self.esquema]
+        if strategy.default == "advice":
+            raise ErrorOpcion(f"{estrategia} is advice and does nothing. Add another strategy.")
+        if strategy.of_table != (columna is None):
+            raise ErrorOpcion(f"{estrategia} {'takes no' if strategy.of_table else 'needs a'} columna.")
+        if columna is not None and known.count(columna) != 1:
+            raise ErrorOpcion(f"columna: {columna!r} must name exactly one column. {did_you_mean(columna, known)}")
+        taken = {row["id_accion"] for row in rows} | {row["grupo"] for row in rows}
+        number = next(n for n in range(len(rows) + 1, 3 * len(rows) + 2) if not taken & set(_numbered(n)))
+        row = new_action(estrategia, columna, self.meta["idioma"])
+        row["id_accion"], row["grupo"] = _numbered(number)
+        row["grupo"] = next((each["grupo"] for each in rows if _rivals(each, row)), row["grupo"])
+        given = default_parameters(estrategia, columna, known) | plain(parametros)
+        if lacking := parsed(estrategia, given, "agregar").lacking():
+            raise ErrorOpcion(f"{estrategia} needs {lacking}. Give it as a keyword.")
+        if given.get("permitir_perdida"):
+            row |= {"destructiva": True, "reversible": False}
+        row |= {"parametros": self._kept(row, given), "recomendada": False}
+        decide([*rows, row], row, "elegida")
+        return self._store([*rows, row])
+
+    def copiar(self) -> PlanLimpieza:
+        """An independent copy."""
+        parts = copy.deepcopy((self.esquema, self.meta, self._withheld))
+        return PlanLimpieza(table(self.records(), LAYOUT), *parts)
+
+    def guardar(self, archivo: str | os.PathLike[str], sobrescribir: bool = False) -> Path:
+        """Save the plan as YAML, with protected values masked. `leer_plan` reads it back."""
+        from lupa_dist.cleanup.plan_file import save
+
+        return save(self, Path(archivo).expanduser(), sobrescribir)
+
+    def a_json(self) -> dict[str, Any]:
+        """The plan as JSON values, with protected values masked."""
+        columns = [{"columna": name, "tipo": kind} for name, kind in self.esquema]
+        return {**plain(self.meta), "esquema": columns, "acciones": [self.shown(row) for row in self.records()]}
+
+    def records(self) -> list[Action]:
+        """A copy of the actions as mappings."""
+        if absent := [name for name in LAYOUT if name not in self.acciones.columns]:
+            raise ErrorOpcion(f"The plan's table has lost the column {absent[0]!r}. Edit cells, not columns.")
+        rows: list[Action] = plain(self.acciones[list(LAYOUT)])
+        for row in rows:
+            if not isinstance(row["aplicar"], bool):
+                raise ErrorOpcion(f"{row['id_accion']}: aplicar must be true or false.")
+            row["parametros"] = {} if row["parametros"] is None else row["parametros"]
+        return rows
+
+    def protects(self, column: str | None) -> bool:
+        return column in self.meta["columnas_protegidas"]
+
+    def shown(self, row: Action) -> Action:
+        return row | {"parametros": masked(row["parametros"])} if self.protects(row["columna"]) else row
+
+    def parameters_of(self, row: Action, *, strict: bool = True) -> dict[str, Any]:
+        """The parameters of an action, with what was withheld put back."""
+        given, held = dict(row["parametros"]), self._withheld.get(row["id_accion"], {})
+        for name in REVEALING:
+            if given.get(name) == PROTECTED_VALUE:
+                given[name] = held.get(name)
+                if strict and name not in held:
+                    raise ErrorOpcion(
+                        f"{row['id_accion']}: its {name} holds values of a protected column and was not saved. "
+                        f"Give it again with plan.configurar({row['id_accion']!r}, {name}=...), or in the file."
+                    )
+        return given
+
+    def _kept(self, row: Action, given: Mapping[str, Any]) -> dict[str, Any]:
+        if not self.protects(row["columna"]):
+            return dict(given)
+        self._withheld[row["id_accion"]] = {name: given[name] for name in REVEALING if name in given}
+        return masked(given)
+
+    def _store(self, rows: Iterable[Action]) -> PlanLimpieza:
+        self.acciones = table(rows, LAYOUT)
+        return self
+
+    def __len__(self) -> int:
+        return len(self.acciones)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.acciones[key]
+
+    def __repr__(self) -> str:
+        on, destructive = (int(self.acciones[name].sum()) for name in ("aplicar", "destructiva"))
+        return f"<PlanLimpieza {self.meta['nombre']!r}: {len(self)} actions, {on} on, {destructive} destructive>"
+
+
+def new_action(name: str, column: str | None, language: Any) -> Action:
+    """An action as the catalogue has it."""
+    kind = family(name)
+    strategy = STRATEGIES[kind]
+    return dict.fromkeys(LAYOUT) | {
+        "columna": column,
+        "estrategia": name,
+        "recomendada": strategy.default in ("on", "recommended"),
+        "justificacion": Text(f"limpieza.accion.{kind}").render(language),
+        "reversible": strategy.risk == "reversible",
+        "destructiva": strategy.destructive,
+        "estado": "informativa" if strategy.default == "advice" else "lista",
+        "aplicar": strategy.default == "on",
+        "orden": strategy.order,
+        "parametros": {},
+    }
+
+
+def default_parameters(name: str, column: str | None, columns: Sequence[str]) -> dict[str, Any]:
+    """Those that follow from the names of the columns."""
+    kind, _, determinant = name.partition("__")
+    if kind == "marcar_filas_duplicadas":
+        return {"marcador": "fila_duplicada", "marcador_grupo": "grupo_duplicado"}
+    if kind in ("marcar_filas_ausentes", "marcar_outliers"):
+        stem = names.renaming(columns, names.valid).get(column or "", column)
+        return {"marcador": f"{'outlier' if kind == 'marcar_outliers' else 'ausente'}_{stem}"}
+    if kind.startswith("normalizar_nombres"):
+        return {"nombres": names.renaming(columns, names.snake_case if kind.endswith("case") else names.valid)}
+    if kind == "convertir_fecha_confirmada":
+        return {"tipo": "fecha"}
+    return {"determinante": determinant} if determinant else {}
+
+
+def decide(rows: Sequence[Action], chosen: Action, decision: str) -> None:
+    """Record a decision on the group of `chosen`, which alone is on if the decision is `elegida`."""
+    for row in rows:
+        if row is chosen or (row["grupo"] is not None and row["grupo"] == chosen["grupo"]):
+            row |= {"aplicar": row is chosen and decision == "elegida", "decision_grupo": decision}
+
+
+def settle_decisions(rows: Sequence[Action]) -> None:
+    """Bring `decision_grupo` up to date with edits made straight to `aplicar`."""
+    active = {row["grupo"]: row for row in rows if row["aplicar"]}
+    for row in rows:
+        if row["grupo"] in active:
+            as_advised = active[row["grupo"]]["recomendada"] and row["decision_grupo"] == "recomendada"
+            row["decision_grupo"] = "recomendada" if as_advised else "elegida"
+        elif row["decision_grupo"] == "elegida":
+            row["decision_grupo"] = "omitida"
+        elif row["decision_grupo"] == "recomendada" and row["recomendacion_grupo"] != DO_NOTHING:
+            row["decision_grupo"] = "desactivada"
+
+
+def not_ready(row: Action) -> ErrorOpcion:
+    state = "destructive: name it by its id" if row["estado"] == "lista" else f"{row['estado']}: {row['justificacion']}"
+    return ErrorOpcion(f"{row['id_accion']} ({row['estrategia']}) cannot be switched on, since it is {state}")
+
+
+def _numbered(number: int) -> tuple[str, str]:
+    return f"accion-{number:04}", f"grupo-{number:04}"
+
+
+def _rivals(one: Action, other: Action) -> bool:
+    kinds = {family(row["estrategia"]) for row in (one, other)}
+    return kinds <= set(COPIES) or all(kind.startswith("normalizar_nombres") for kind in kinds)
+
+
+def _matching(
+    rows: list[Action], ids: Sequence[str], column: Choice = None, finding: Choice = None, strategy: Choice = None
+) -> list[Action]:
+    flat = [one for each in ids for one in ([each] if isinstance(each, str) else each)]
+    criteria = {"id_accion": flat if ids else None, "columna": column, "hallazgo": finding, "estrategia": strategy}
+    matches = rows
+    for key, given in criteria.items():
+        if given is None:
+            continue
+        wanted = {given} if isinstance(given, str) else set(given)
+
+        def forms(row: Action, key: str = key) -> set[str]:
+            return {row[key], family(row[key])} if key == "estrategia" else {row[key]} - {None}
+
+        known = {form for row in rows for form in forms(row)}
+        if unknown := sorted(wanted - known):
+            raise ErrorOpcion(f"No action has the {key} {unknown[0]!r}. {did_you_mean(unknown[0], sorted(known))}")
+        matches = [row for row in matches if forms(row) & wanted]
+        if wanted and not matches:
+            raise ErrorOpcion("No action meets all those criteria. See plan.acciones.")
+    return matches

@@ -1,0 +1,149 @@
+"""A plan as a YAML file, for review in a pull request. The same plan always gives the same bytes."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
+
+from lupa_dist.cleanup.plan import LAYOUT, PlanLimpieza, new_action
+from lupa_dist.errors import ErrorAlmacen, ErrorEntrada
+from lupa_dist.messages import Language, Text
+from lupa_dist.results.tables import table
+
+FORMAT_VERSION = 1
+
+_FIRST = ("id_accion", "aplicar", "estrategia", "columna", "parametros", "estado", "justificacion", "evidencia")
+_LARGEST = 32 << 20
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, defer_build=True)
+
+
+class _Column(_Strict):
+    columna: str
+    tipo: str
+
+
+class _Action(_Strict):
+    id_accion: str
+    aplicar: StrictBool
+    estrategia: str
+    columna: str | None = None
+    parametros: dict[str, Any] | None = None
+    estado: Literal["lista", "bloqueada", "informativa"] = "lista"
+    justificacion: str | None = None
+    evidencia: str | None = None
+    hallazgo: str | None = None
+    grupo: str | None = None
+    decision_grupo: Literal["pendiente", "recomendada", "desactivada", "elegida", "omitida"] = "pendiente"
+    recomendacion_grupo: str | None = None
+    recomendada: bool = False
+    severidad_origen: str | None = None
+    n_afectadas: int | None = None
+    unidad_conteo: str | None = None
+    reversible: bool = False
+    destructiva: bool = False
+    estado_reparacion: str | None = None
+    orden: int = 0
+
+
+class _Document(_Strict):
+    version_plan: int
+    nombre: str | None = None
+    idioma: Language = "en"
+    clave: list[str] = []
+    columnas_protegidas: list[str]
+    esquema_parcial: bool = False
+    opciones: dict[str, Any] = {}
+    acciones: list[_Action]
+    esquema: list[_Column]
+
+
+class _Dumper(yaml.SafeDumper):
+    """Escapes what a reviewer could not see, and writes no aliases."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
+
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        self.allow_unicode = False
+        super().write_double_quoted(text, split)
+        self.allow_unicode = True
+
+
+def as_yaml(plan: PlanLimpieza) -> str:
+    document = plan.a_json()
+    actions = [
+        {key: row[key] for key in (*_FIRST, *LAYOUT) if row[key] not in (None, {})} for row in document.pop("acciones")
+    ]
+    columns = document.pop("esquema")
+    body = {"version_plan": FORMAT_VERSION, **document, "acciones": actions, "esquema": columns}
+    heading = Text("limpieza.encabezado").render(plan.meta["idioma"])
+    return f"# {heading}\n" + yaml.dump(body, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+def save(plan: PlanLimpieza, path: Path, overwrite: bool) -> Path:
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise ErrorAlmacen(f"{path}: a plan is saved as YAML. End the name in .yaml.")
+    if path.exists() and not overwrite:
+        raise ErrorAlmacen(f"{path} already exists. Choose another name, or pass sobrescribir=True (--sobrescribir).")
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        partial.write_text(as_yaml(plan), "utf-8")
+        os.replace(partial, path)
+    except OSError as error:
+        raise ErrorAlmacen(f"Cannot write {path}: {error.strerror}. Check its folder.") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+    return path
+
+
+def load(path: Path) -> PlanLimpieza:
+    document = _validated(_read(path), path)
+    rows = [
+        new_action(each.estrategia, each.columna, document.idioma) | each.model_dump(exclude_unset=True)
+        for each in document.acciones
+    ]
+    for row in rows:
+        row |= {"parametros": row["parametros"] or {}, "grupo": row["grupo"] or row["id_accion"]}
+    meta = document.model_dump(exclude={"version_plan", "acciones", "esquema"})
+    return PlanLimpieza(table(rows, LAYOUT), [(each.columna, each.tipo) for each in document.esquema], meta)
+
+
+def _read(path: Path) -> Any:
+    try:
+        if path.stat().st_size > _LARGEST:
+            raise ErrorEntrada(f"{path} is over {_LARGEST >> 20} MiB, the limit for a plan. Check the path.")
+        data = path.read_bytes()
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(data, yaml.SafeLoader)):
+            raise ErrorEntrada(f"{path} uses YAML aliases, which a plan may not. Write the values out.")
+        return yaml.safe_load(data)
+    except OSError as error:
+        raise ErrorEntrada(f"Cannot read the plan {path}: {error.strerror}. Check the path.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" on line {mark.line + 1}" if mark else ""
+        raise ErrorEntrada(f"{path} is not valid YAML in UTF-8{where}. Mend it, or write the plan again.") from None
+
+
+def _validated(document: Any, path: Path) -> _Document:
+    if not isinstance(document, dict) or "version_plan" not in document:
+        raise ErrorEntrada(f"{path} is not a cleanup plan: it has no version_plan. Write one with plan.guardar().")
+    if document["version_plan"] != FORMAT_VERSION:
+        raise ErrorEntrada(f"{path} is not a plan of version {FORMAT_VERSION}. Upgrade lupa-dist to read it.")
+    try:
+        return _Document.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = " > ".join(f"item {part + 1}" if isinstance(part, int) else part for part in first["loc"])
+        raise ErrorEntrada(f"{path}: {where}: {first['msg']}. Mend that entry.") from None

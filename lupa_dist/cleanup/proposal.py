@@ -1,0 +1,235 @@
+"""From a profile's findings to the actions that could treat them. No row is read here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from lupa_dist.cleanup.learning import INHERITED
+from lupa_dist.cleanup.plan import LAYOUT, Action, PlanLimpieza, default_parameters, new_action
+from lupa_dist.cleanup.strategies import COPIES, DO_NOTHING, STRATEGIES, family, parsed
+from lupa_dist.messages import PROTECTED_VALUE, Text
+from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.results.profile import Perfil
+from lupa_dist.results.tables import plain, table
+
+Record = dict[str, Any]
+Group = list[Action]
+
+_CASES = ("convertir_minusculas", "convertir_titulo", "convertir_mayusculas", "convertir_segun_diccionario")
+_ALTERNATIVES = {
+    "filas_duplicadas": COPIES,
+    "clave_no_unica": ("conservar_mas_completa",),
+    "faltantes": ("marcar_filas_ausentes", "eliminar_filas_ausentes"),
+    "espacios_sobrantes": ("recortar_espacios",),
+    "entidades_html": ("decodificar_entidades_html",),
+    "normalizacion_unicode": ("normalizar_unicode",),
+    "separadores_en_campo": ("reemplazar_separadores",),
+    "formato_fecha_ambiguo": ("desambiguar_fecha_en_origen",),
+    "formatos_fecha_mixtos": ("convertir_fecha_confirmada",),
+    "tipo_declarado_distinto": ("convertir_tipo",),
+    "numero_como_texto": ("convertir_numero_regional",),
+    "casi_duplicados_vocabulario": ("unificar_variantes",),
+    "outliers": ("marcar_outliers", "winsorizar_outliers"),
+    "mayusculas_inconsistentes": _CASES,
+    "columnas_duplicadas": ("marcar_columnas_duplicadas", "eliminar_columna_duplicada"),
+    "constante": ("eliminar_columna_constante",),
+    "alta_cardinalidad": ("revisar_cardinalidad",),
+    "ceros_no_permitidos": ("revisar_ceros",),
+    "negativos_no_permitidos": ("revisar_negativos",),
+    "nombres_columnas_problematicos": ("normalizar_nombres", "normalizar_nombres_snake_case"),
+}
+_BY_COUNT = {
+    "faltantes_disfrazados": {
+        "convertir_ausencias_textuales": "n_faltantes_disfrazados_textuales",
+        "convertir_sentinelas_numericos": "n_faltantes_disfrazados_numericos",
+    },
+    "controles_invisibles": {
+        "eliminar_controles_invisibles": "n_invisibles_eliminables",
+        "normalizar_espacios_invisibles": "n_espacios_invisibles",
+    },
+}
+"""Findings whose actions add up, each with the figure that counts its cells."""
+
+_OWN_CONVERSION = ("formato_fecha_ambiguo", "formatos_fecha_mixtos", "numero_como_texto")
+_CONVERTIBLE = ("entero", "doble", "logico", "fecha", "fecha-hora")
+_INNER = {"estructura": ".", "lista": "[]", "mapa": "{"}
+_DETERMINANTS = 3
+
+
+def block(action: Action, reason: str, language: Any, **parameters: object) -> None:
+    if action["estado"] == "lista":
+        action |= {"estado": "bloqueada", "aplicar": False, "recomendada": False}
+        action["justificacion"] = Text(f"limpieza.bloqueo.{reason}", **parameters).render(language)
+
+
+class Proposal:
+    """`schema` is that of the data, if it was given."""
+
+    def __init__(self, profile: Perfil, schema: list[tuple[str, str]] | None, support: int) -> None:
+        self.profile, self.meta, self.support = profile, profile.meta, support
+        self.language = self.meta["idioma"]
+        columns: list[Record] = plain(profile.columnas)
+        self.columns = {column["columna"]: column for column in reversed(columns)}
+        self.schema = schema or list(_outermost(columns))
+        self.with_data = schema is not None
+        self.names = [name for name, _ in self.schema]
+        self.findings: list[Record] = [
+            each for each in plain(profile.hallazgos.drop(columns="trazabilidad")) if each["severidad"] != "ok"
+        ]
+        hidden = {column["columna"] for column in columns if column["dato_personal_protegido"]}
+        unseen = self.meta.get("proteger_datos_personales", True)
+        self.protected = [
+            name for name in dict.fromkeys(self.names) if name in hidden or (unseen and name not in self.columns)
+        ]
+
+    def plan(self) -> PlanLimpieza:
+        groups = [group for finding in self.findings for group in self._groups(finding)]
+        groups += self._dependencies()
+        rows = []
+        for number, group in enumerate(sorted(groups, key=self._place), 1):
+            rows += [row | {"grupo": f"grupo-{number:04}"} for row in group]
+        rows = [row | {"id_accion": f"accion-{number:04}"} for number, row in enumerate(rows, 1)]
+        usual = plain(dict(ProfileOptions()))
+        meta = {
+            "nombre": self.meta["nombre"],
+            "idioma": self.language,
+            "clave": list(self.meta.get("clave") or ()),
+            "columnas_protegidas": self.protected,
+            "esquema_parcial": not self.with_data and bool(self.meta.get("columnas") or self.meta.get("excluir")),
+            "opciones": {name: self.meta[name] for name in INHERITED if self.meta.get(name, usual[name]) != usual[name]},
+        }
+        return PlanLimpieza(table(rows, LAYOUT), self.schema, meta)
+
+    def _place(self, group: Group) -> tuple[int, int]:
+        name = group[0]["columna"]
+        return group[0]["orden"], self.names.index(name) if name in self.names else -1
+
+    def _has(self, column: str | None, *types: str) -> bool:
+        return any(each["columna"] == column and each["tipo_hallazgo"] in types for each in self.findings)
+
+    def _groups(self, finding: Record) -> list[Group]:
+        kind, name = finding["tipo_hallazgo"], finding["columna"]
+        column = self.columns.get(name, {})
+        if kind in _BY_COUNT:
+            counts = {strategy: column.get(figure) for strategy, figure in _BY_COUNT[kind].items()}
+            return [[self._action(each, finding) | {"n_afectadas": n}] for each, n in counts.items() if n]
+        if kind == "codificacion_rota":
+            lost = finding["estado_reparacion"] == "no_se_pudo"
+            return [[self._action("recuperar_codificacion_en_origen" if lost else "reparar_codificacion", finding)]]
+        if kind == "tipo_declarado_distinto" and (
+            self._has(name, *_OWN_CONVERSION) or column["tipo_inferido"] not in _CONVERTIBLE
+        ):
+            return []
+        if kind not in _ALTERNATIVES or (kind == "clave_no_unica" and self._has(None, "filas_duplicadas")):
+            return []
+        return [[self._action(strategy, finding) for strategy in _ALTERNATIVES[kind]]]
+
+    def _action(self, strategy: str, finding: Mapping[str, Any], name: str | None = None) -> Action:
+        kind = family(strategy)
+        name = None if STRATEGIES[kind].of_table else name or finding["columna"]
+        action = new_action(strategy, name, self.language) | {
+            "hallazgo": finding["tipo_hallazgo"],
+            "severidad_origen": finding.get("severidad"),
+            "evidencia": finding["evidencia"],
+            "n_afectadas": finding.get("n_afectados"),
+            "unidad_conteo": finding.get("unidad_conteo", "fila"),
+            "estado_reparacion": finding.get("estado_reparacion"),
+        }
+        given = default_parameters(strategy, name, self.names) | self._parameters(kind, name, finding)
+        action["parametros"] = given
+        named = [each for each in (name, given.get("determinante"), given.get("columna_duplicada")) if each is not None]
+        if any(each not in self.names for each in named):
+            block(action, "anidada", self.language)
+        elif any(self.names.count(each) > 1 for each in named):
+            block(action, "nombre_repetido", self.language)
+        self._qualify(action, kind, self.columns.get(name, {}))
+        if lacking := parsed(strategy, given, strategy).lacking():
+            reason = "formatos" if lacking == "formatos" else "parametro"
+            block(action, reason, self.language, parametro=lacking)
+        return action
+
+    def _qualify(self, action: Action, kind: str, column: Record) -> None:
+        if kind == "desambiguar_fecha_en_origen":
+            action["estado"] = "bloqueada"
+        elif kind in COPIES[:2]:
+            action["n_afectadas"] = self.profile.general["filas_duplicadas"]
+        elif kind == "reparar_codificacion" and action["estado_reparacion"] != "reparado":
+            action |= {"aplicar": False, "recomendada": False, "parametros": {"incluir_parciales": True}}
+            action["justificacion"] += " " + Text("limpieza.parcial").render(self.language)
+        elif kind == "winsorizar_outliers" and not (
+            column["tipo_inferido"] in ("entero", "doble") and column["proporcion_tipo_inferido"] == 1
+        ):
+            block(action, "no_numerica", self.language)
+        elif "tipo" in action["parametros"] and not self.with_data and not _lacks(action):
+            block(action, "sin_datos", self.language)
+
+    def _parameters(self, kind: str, name: str | None, finding: Mapping[str, Any]) -> dict[str, Any]:
+        column = self.columns.get(name, {})
+        if kind == "conservar_mas_completa":
+            return {"clave": list(self.meta.get("clave") or ())}
+        if kind.endswith(("columnas_duplicadas", "columna_duplicada")):
+            return {"columna_duplicada": finding["columnas"][1]}
+        if kind.endswith(("filas_ausentes", "dependencia_funcional")):
+            rule = (self.meta.get("aplicabilidad") or {}).get(name)
+            support = {"soporte_minimo": self.support} if kind.endswith("funcional") else {}
+            return support | ({} if rule is None else {"aplicabilidad": rule})
+        if kind not in ("convertir_fecha_confirmada", "convertir_tipo", "convertir_numero_regional"):
+            return {}
+        target = "doble" if kind == "convertir_numero_regional" else column["tipo_inferido"]
+        if target.startswith("fecha"):
+            formats = plain(self.profile.formatos_fecha.get(name or "")) or []
+            sure = all(each["estado"] == "confirmado" for each in formats)
+            return {"tipo": target, "formatos": [each["formato"] for each in formats] if sure else []}
+        convention = column["numero_texto_convencion"] if target == "doble" else None
+        return {"tipo": target} | ({} if convention in (None, PROTECTED_VALUE) else {"convencion": convention})
+
+    def _dependencies(self) -> list[Group]:
+        """For each column, its few best determinants are alternatives."""
+        groups: dict[tuple[str, str], Group] = {}
+
+        def offer(kind: str, determinant: str, dependent: str, finding: Mapping[str, Any]) -> None:
+            group, strategy = groups.setdefault((kind, dependent), []), f"{kind}__{determinant}"
+            if len(group) < _DETERMINANTS and all(each["estrategia"] != strategy for each in group):
+                group.append(self._action(strategy, finding, dependent))
+
+        for finding in self.findings:
+            if finding["tipo_hallazgo"] == "violacion_dependencia":
+                offer("corregir_dependencia_funcional", finding["columnas"][0], finding["columnas"][1], finding)
+        for each in plain(self.profile.dependencias):
+            name = each["dependiente"]
+            found = {"tipo_hallazgo": "dependencia_funcional", "evidencia": each["evidencia"]}
+            gaps = self.columns[name]["n_faltantes_totales"] and name not in self.meta.get("columnas_opcionales", ())
+            if not each["exacta"]:
+                found["n_afectados"] = each["n_violaciones"]
+                offer("corregir_dependencia_funcional", each["determinante"], name, found)
+            elif gaps and self.with_data:
+                offer("imputar_dependencia_funcional", each["determinante"], name, found)
+        return list(groups.values())
+
+
+def _lacks(action: Action) -> bool:
+    return bool(parsed(action["estrategia"], action["parametros"], action["estrategia"]).lacking())
+
+
+def recommend(rows: list[Action]) -> None:
+    """Give each group its recommendation, and the decision that follows from what is on."""
+    advised = {row["grupo"]: row for row in rows if row["recomendada"]}
+    for row in rows:
+        if best := advised.get(row["grupo"]):
+            decision = "recomendada" if best["aplicar"] else "pendiente"
+            row |= {"recomendacion_grupo": best["estrategia"], "decision_grupo": decision}
+        elif row["hallazgo"] == "constante":
+            row |= {"recomendacion_grupo": DO_NOTHING, "decision_grupo": "recomendada"}
+        else:
+            row["decision_grupo"] = "pendiente"
+
+
+def _outermost(columns: list[Record]) -> Iterator[tuple[str, str]]:
+    """A profile lists what a nested column holds right after it."""
+    inside: str | None = None
+    for column in columns:
+        name, kind = column["columna"], column["tipo_declarado"]
+        if inside is None or not name.startswith(inside):
+            inside = name + _INNER[kind] if kind in _INNER else None
+            yield name, kind

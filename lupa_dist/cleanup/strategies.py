@@ -1,0 +1,194 @@
+"""The catalogue of actions: when each runs, what it risks and which parameters it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field, FiniteFloat, PositiveInt
+
+from lupa_dist.errors import ErrorOpcion, did_you_mean
+from lupa_dist.messages import PROTECTED_VALUE
+from lupa_dist.options import Names, Options
+
+DO_NOTHING = "no_hacer_nada"
+REVEALING = ("diccionario", "valores", "limite_inferior", "limite_superior")
+"""The parameters that hold values of a column."""
+
+Mark = Literal["miles", "decimal"] | None
+
+
+class Parameters(Options):
+    def lacking(self) -> str | None:
+        """What must still be given before the action can run."""
+        return None
+
+
+class Marker(Parameters):
+    marcador: str = Field(min_length=1)
+
+
+class CopyMarkers(Marker):
+    marcador_grupo: str = Field(min_length=1)
+
+
+class Key(Parameters):
+    clave: Names = ()
+
+    def lacking(self) -> str | None:
+        return None if self.clave else "clave"
+
+
+class Applicable(Parameters):
+    aplicabilidad: str | None = None
+
+    def lacking(self) -> str | None:
+        return "aplicabilidad" if self.aplicabilidad == PROTECTED_VALUE else None
+
+
+class MissingMarker(Marker, Applicable):
+    pass
+
+
+class Words(Parameters):
+    incluir_codigos: bool | None = None
+
+
+class Sentinels(Parameters):
+    valores: tuple[FiniteFloat, ...] | None = None
+
+
+class Dependency(Applicable):
+    determinante: str
+    soporte_minimo: PositiveInt = 2
+
+
+class Repair(Parameters):
+    incluir_parciales: bool = False
+
+
+class Conversion(Parameters):
+    tipo: Literal["entero", "doble", "logico", "fecha", "fecha-hora"] = "doble"
+    formatos: Names = ()
+    convencion: Literal["decimal_coma", "decimal_punto", "sin_separadores", "ambigua", "mixta"] | None = None
+    punto_sin_coma: Mark = None
+    coma_sin_punto: Mark = None
+    permitir_perdida: bool = False
+
+    def lacking(self) -> str | None:
+        if self.tipo.startswith("fecha") and not self.formatos:
+            return "formatos"
+        unsettled = self.convencion in ("ambigua", "mixta") and not (self.punto_sin_coma or self.coma_sin_punto)
+        return "punto_sin_coma, coma_sin_punto" if unsettled else None
+
+
+class Fences(Parameters):
+    limite_inferior: FiniteFloat | None = None
+    limite_superior: FiniteFloat | None = None
+
+
+class OutlierMarker(Marker, Fences):
+    pass
+
+
+class Spellings(Parameters):
+    diccionario: dict[str, str | None] | None = None
+
+
+class Dictionary(Spellings):
+    def lacking(self) -> str | None:
+        return None if self.diccionario else "diccionario"
+
+
+class Twin(Parameters):
+    columna_duplicada: str
+
+
+class Renaming(Parameters):
+    nombres: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    order: int
+    parameters: type[Parameters] = Parameters
+    default: Literal["on", "recommended", "off", "advice"] = "off"
+    risk: Literal["reversible", "edits", "destroys", "removes"] = "edits"
+    of_table: bool = False
+    """Whether it acts on the whole table, and so names no column."""
+
+    @property
+    def destructive(self) -> bool:
+        return self.risk in ("destroys", "removes")
+
+
+STRATEGIES: dict[str, Strategy] = {
+    "marcar_filas_duplicadas": Strategy(30, CopyMarkers, "on", "reversible", of_table=True),
+    "conservar_primera_duplicada": Strategy(35, risk="removes", of_table=True),
+    "conservar_mas_completa": Strategy(36, Key, risk="removes", of_table=True),
+    "marcar_filas_ausentes": Strategy(40, MissingMarker, "recommended", "reversible"),
+    "eliminar_filas_ausentes": Strategy(45, Applicable, risk="removes"),
+    "convertir_ausencias_textuales": Strategy(100, Words, "on"),
+    "convertir_sentinelas_numericos": Strategy(110, Sentinels),
+    "reparar_codificacion": Strategy(180, Repair, "on"),
+    "recuperar_codificacion_en_origen": Strategy(180, default="advice"),
+    "recortar_espacios": Strategy(200, default="on"),
+    "eliminar_controles_invisibles": Strategy(205, default="on"),
+    "normalizar_espacios_invisibles": Strategy(206, risk="destroys"),
+    "decodificar_entidades_html": Strategy(207),
+    "normalizar_unicode": Strategy(208),
+    "reemplazar_separadores": Strategy(209),
+    "desambiguar_fecha_en_origen": Strategy(300, default="advice"),
+    "convertir_fecha_confirmada": Strategy(300, Conversion, "on", "reversible"),
+    "convertir_tipo": Strategy(310, Conversion, "on", "reversible"),
+    "convertir_numero_regional": Strategy(320, Conversion, "on", "reversible"),
+    "unificar_variantes": Strategy(400, Spellings),
+    "marcar_outliers": Strategy(510, OutlierMarker, "recommended", "reversible"),
+    "winsorizar_outliers": Strategy(520, Fences),
+    "convertir_minusculas": Strategy(600),
+    "convertir_titulo": Strategy(600),
+    "convertir_mayusculas": Strategy(600),
+    "convertir_segun_diccionario": Strategy(600, Dictionary),
+    "corregir_dependencia_funcional": Strategy(620, Dependency),
+    "imputar_dependencia_funcional": Strategy(630, Dependency),
+    "marcar_columnas_duplicadas": Strategy(700, Twin, "on", "reversible"),
+    "eliminar_columna_duplicada": Strategy(705, Twin, risk="removes"),
+    "eliminar_columna_constante": Strategy(710, risk="removes"),
+    "revisar_cardinalidad": Strategy(800, default="advice"),
+    "revisar_ceros": Strategy(800, default="advice"),
+    "revisar_negativos": Strategy(800, default="advice"),
+    "normalizar_nombres": Strategy(900, Renaming, "on", of_table=True),
+    "normalizar_nombres_snake_case": Strategy(900, Renaming, of_table=True),
+}
+
+COPIES = ("marcar_filas_duplicadas", "conservar_primera_duplicada", "conservar_mas_completa")
+
+
+def family(name: str) -> str:
+    """The strategy without the `__<determinant>` that those of a dependency carry."""
+    found = str(name).partition("__")[0]
+    if found not in STRATEGIES:
+        raise ErrorOpcion(f"No strategy is called {name!r}. {did_you_mean(found, STRATEGIES)}")
+    return found
+
+
+def parsed(name: str, parameters: Mapping[str, Any], action: str) -> Any:
+    """The parameters of one action, validated."""
+    if not isinstance(parameters, Mapping):
+        raise ErrorOpcion(f"{action}: parametros must be a mapping of names to values.")
+    model = STRATEGIES[family(name)].parameters
+    if parameters and not model.model_fields:
+        raise ErrorOpcion(f"{action}: {name} takes no parameters. Remove them.")
+    try:
+        return model.parse(parameters)
+    except ErrorOpcion as error:
+        raise ErrorOpcion(f"{action} ({name}): {error}") from None
+
+
+def masked(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters of an action on a protected column, as they may be shown."""
+    return {
+        name: PROTECTED_VALUE if name in REVEALING and value is not None else value
+        for name, value in parameters.items()
+    }
