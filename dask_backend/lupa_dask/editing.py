@@ -117,15 +117,30 @@ def _series(array: Array, output: Output, held: Sequence[pd.Series]) -> pd.Serie
         name = _CONVERTED.get(str(array.type))
         return _typed(array, pd.api.types.pandas_dtype(name)) if name else array.to_pandas()
     if isinstance(dtype, pd.CategoricalDtype):
-        values = array.to_pandas()
-        used = pd.Index(values.dropna().unique())
-        categories = dtype.categories[dtype.categories.isin(used)].append(used[~used.isin(dtype.categories)])
-        return values.astype(pd.CategoricalDtype(categories, dtype.ordered))
+        return _categories(array.to_pandas(), old, output.is_new)
     if pd.api.types.is_object_dtype(dtype):
         return _objects(array, old)
     if output.may_null and isinstance(dtype, np.dtype) and dtype.kind in "iu":
         dtype = pd.api.types.pandas_dtype(dtype.name.title().replace("Ui", "UI"))
     return _typed(array, dtype)
+
+
+def _categories(values: pd.Series, old: pd.Series, is_new: bool) -> pd.Series:
+    """A new category takes the place, in the order, of the first old one that became it."""
+    if not is_new or len(old) != len(values):
+        return values.astype(old.dtype if not is_new and values.dropna().isin(old.cat.categories).all() else "category")
+    codes = old.cat.codes.where(old.notna(), len(old.cat.categories))
+    ranks = codes.groupby(values).min().sort_values(kind="stable")
+    return values.astype(pd.CategoricalDtype(ranks.index.rename(None), old.cat.ordered))
+
+
+def _unordered(frame: pd.DataFrame, outputs: Sequence[Output]) -> pd.DataFrame:
+    """Partitions whose categories differ can be joined only if those have no order."""
+    new = {each.field.name for each in outputs if each.is_new}
+    for place, (name, values) in enumerate(list(frame.items())):
+        if str(name) in new and isinstance(values.dtype, pd.CategoricalDtype):
+            frame.isetitem(place, values.cat.as_unordered())
+    return frame
 
 
 def _typed(array: Array, dtype: Any) -> pd.Series:
@@ -153,7 +168,7 @@ def patched_partitions(frame: Any, schema: pa.Schema, patch: Patch, outputs: Seq
     """The rows of a Dask frame that have one fate, each in its partition."""
     frame = frame.to_frame() if frame.ndim == 1 else frame
     meta = patched(frame._meta, outputs, patch.schema.empty_table().columns[1:], np.zeros(0, dtype=bool))
-    result = _mapped(frame, partial(_partition, schema, patch, outputs, fate), meta)
+    result = _mapped(frame, partial(_partition, schema, patch, outputs, fate), _unordered(meta, outputs))
     levels = len(schema) - len(frame.columns)
     same_index = [each.source for each in outputs if not each.is_new][:levels] == list(range(levels))
     return result if same_index else result.clear_divisions()
@@ -162,7 +177,7 @@ def patched_partitions(frame: Any, schema: pa.Schema, patch: Patch, outputs: Seq
 def _partition(schema: pa.Schema, patch: Patch, outputs: Sequence[Output], fate: int, partition: pd.DataFrame) -> Any:
     columns = list(patch.recipe.reads or [0])
     fates, *new = patch.of(next(_read(partition, schema, {i: i for i in range(len(schema))}, columns)), columns).columns
-    return patched(partition, outputs, new, to_numpy(fates) == fate)
+    return _unordered(patched(partition, outputs, new, to_numpy(fates) == fate), outputs)
 
 
 def retyped(rows: Any, given: Any, outputs: Sequence[Output]) -> Any:
@@ -175,7 +190,8 @@ def retyped(rows: Any, given: Any, outputs: Sequence[Output]) -> Any:
 def _retyped(like: pd.DataFrame, outputs: Sequence[Output], partition: pd.DataFrame) -> pd.DataFrame:
     held = [values for _, values in columns_of(like)]
     pairs = zip(outputs, partition.items(), strict=True)
-    return _assembled(like, outputs, [_series(pa.array(values), each, held) for each, (_, values) in pairs], None)
+    series = [_series(pa.array(values), each, held) for each, (_, values) in pairs]
+    return _unordered(_assembled(like, outputs, series, None), outputs)
 
 
 def _mapped(frame: Any, function: Any, meta: pd.DataFrame) -> Any:

@@ -39,7 +39,9 @@ def storage_errors(destination: str) -> Iterator[None]:
         yield
     except (OSError, DeltaError) as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
-        raise ErrorAlmacen(f"Cannot write {shown(destination)}: {cause}. Check the place and its permissions.") from None
+        raise ErrorAlmacen(
+            f"Cannot write {shown(destination)}: {cause}. Check the place and its permissions."
+        ) from None
 
 
 def existing_table(destination: str, mode: WriteMode, storage: Storage = None) -> DeltaTable | None:
@@ -80,7 +82,9 @@ def write_delta(table: DaskTable, destination: str, mode: WriteMode, storage: St
             existing.create_write_transaction(added, mode, delta_schema)
         else:
             how: Any = "error" if existing is None else "overwrite"
-            create_table_with_add_actions(place, delta_schema, added, how, storage_options=for_deltalake(place, storage))
+            create_table_with_add_actions(
+                place, delta_schema, added, how, storage_options=for_deltalake(place, storage)
+            )
 
 
 def _fits(table: DeltaTable, schema: Schema) -> bool:

@@ -94,7 +94,9 @@ def _check(work: Work, known: list[str]) -> None:
     if lacking := work.options.lacking():
         raise ErrorOpcion(f"{work.id} ({work.kind}) needs {lacking}. Give it with plan.configurar().")
     wanted = [] if STRATEGIES[work.kind].of_table else [work.row["columna"]]
-    wanted += [getattr(work.options, key) for key in ("determinante", "columna_duplicada") if hasattr(work.options, key)]
+    wanted += [
+        getattr(work.options, key) for key in ("determinante", "columna_duplicada") if hasattr(work.options, key)
+    ]
     if _repeated(wanted):
         raise ErrorOpcion(f"{work.id} names {wanted[0]!r} twice. Name another column.")
     for name in (*wanted, *getattr(work.options, "clave", ())):

@@ -22,7 +22,7 @@ from lupa_dist.columns.field import NUMERIC, value_type
 from lupa_dist.planner import Planner, Task
 
 _GIVEN = {
-    "convertir_ausencias_textuales": "incluir_codigos",
+    "convertir_ausencias_textuales": "clases",
     "convertir_sentinelas_numericos": "valores",
     "unificar_variantes": "diccionario",
 }

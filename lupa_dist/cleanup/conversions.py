@@ -109,7 +109,9 @@ def _written(text: TextValues, options: Conversion, dressed: bool) -> Converted:
         again = pl.Series(floats[long]).cast(pl.String)
         rounded[long] = (_significant(digits.gather(long)) != _significant(again)).to_numpy()
     zeros = read & to_mask(from_polars(digits.str.contains("^[+-]?0[0-9]")))
-    return Converted(pa.array(floats + 0.0, mask=~read), {"cero_inicial": zeros, "precision": rounded}, frozenset(marks))
+    return Converted(
+        pa.array(floats + 0.0, mask=~read), {"cero_inicial": zeros, "precision": rounded}, frozenset(marks)
+    )
 
 
 def _styles(own: np.ndarray, text: TextValues, options: Conversion) -> np.ndarray:

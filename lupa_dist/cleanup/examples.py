@@ -67,6 +67,8 @@ def _measured(
     rows = {(each.type, each.fields[0]): each.rows for each in findings}
     tasks = {(kind, field): _Values(field, rows.get((kind, field), Present(field))) for kind, field in wanted}
     return {
-        (kind, field.name): [value_text(value, field) for value in sorted(state.values, key=state.values.get, reverse=True)][:limit]
+        (kind, field.name): [
+            value_text(value, field) for value in sorted(sorted(state.values), key=state.values.get, reverse=True)
+        ][:limit]
         for (kind, field), state in zip(tasks, facts.planner.measure(*tasks.values()), strict=True)
     }

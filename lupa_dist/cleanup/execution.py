@@ -103,7 +103,9 @@ class Execution:
     def _column_checks(self) -> dict[Work, Task[Any]]:
         fields, position = self.binding.fields, self.binding.position
         checks: dict[Work, Task[Any]] = {}
-        for work in self._live("marcar_columnas_duplicadas", "eliminar_columna_duplicada", "eliminar_columna_constante"):
+        for work in self._live(
+            "marcar_columnas_duplicadas", "eliminar_columna_duplicada", "eliminar_columna_constante"
+        ):
             with _attempt(work):
                 field = fields[position(work.row["columna"])]
                 twin = getattr(work.options, "columna_duplicada", None)

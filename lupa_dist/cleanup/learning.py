@@ -20,7 +20,7 @@ from lupa_dist.columns.field import UNTYPED, value_type
 from lupa_dist.engine import Table
 from lupa_dist.planner import Chunk, Steps, all_of
 from lupa_dist.profile.column_facts import ColumnFacts
-from lupa_dist.profile.disguised import _holds_codes, disguised
+from lupa_dist.profile.disguised import disguised
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.structure.surveying import surveyed
 
@@ -69,7 +69,7 @@ def _columns(
 def _answer(work: Work, column: ColumnFacts) -> Steps[None]:
     try:
         if work.kind == "convertir_ausencias_textuales":
-            work.learnt = not _holds_codes(column)
+            work.learnt = _missing_kinds(column)
         elif work.kind == "convertir_sentinelas_numericos":
             work.learnt = tuple(map(float, disguised(column).sentinels.values))
         elif work.kind == "unificar_variantes":
@@ -78,6 +78,12 @@ def _answer(work: Work, column: ColumnFacts) -> Steps[None]:
             work.learnt = yield from _bounds(work, column)
     except Refusal as refusal:
         work.refusal = refusal
+
+
+def _missing_kinds(column: ColumnFacts) -> tuple[str, ...]:
+    """Plain words count unless the profile took them for answers; `NA`, `NC` and `SD`, only if it counts them."""
+    usual = ["blanco"] if column.count("ausencia") else ["blanco", "ausencia"]
+    return tuple(dict.fromkeys([*usual, *disguised(column).checks]))
 
 
 def _bounds(work: Work, column: ColumnFacts) -> Steps[Bounds]:

@@ -32,5 +32,7 @@ def learn_lookups(chains: Chains, works: Sequence[Work]) -> list[Lookup]:
         except Refusal as refusal:
             work.refusal = refusal
         else:
-            lookups.append(Lookup(work.id, task.determinant, task.dependent, fills, binding.applicability(work), settled))
+            lookups.append(
+                Lookup(work.id, task.determinant, task.dependent, fills, binding.applicability(work), settled)
+            )
     return lookups

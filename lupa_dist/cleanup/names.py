@@ -7,10 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-_RESERVED = frozenset(
-    {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "TRUE", "FALSE", "NULL", "Inf", "NaN"}
-    | {"NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"}
-)
+from lupa_dist.findings.column_names import _RESERVED
 
 
 def labels(names: Iterable[str]) -> list[str]:
@@ -28,9 +25,10 @@ def valid(name: str) -> str:
     >>> [valid(name) for name in ("a b", "1x", "año.mes", "")]
     ['a_b', 'X1x', 'año_mes', 'X']
     """
-    name = re.sub(r"\W", "_", unicodedata.normalize("NFC", name.strip()))
-    name = name if name[:1].isalpha() else f"X{name}"
-    return f"{name}_" if name in _RESERVED else name
+    name = unicodedata.normalize("NFC", name.strip())
+    name = "".join(each if unicodedata.category(each)[0] in "LMN" else "_" for each in name)
+    name = name if name[:1].isalpha() or name[:1] == "_" else f"X{name}"
+    return f"{name}_" if name.lower() in _RESERVED else name
 
 
 def snake_case(name: str) -> str:

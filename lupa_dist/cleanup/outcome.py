@@ -49,7 +49,10 @@ class Outcome:
         sentences = []
         for kind, meaning in kinds.items():
             if notes := [note for note in self.notes if note["tipo"] == kind]:
-                count, lines = sum(note["n"] for note in notes), ", ".join(map(str, notes[0].get("lineas", ())[:_SHOWN]))
+                count, lines = (
+                    sum(note["n"] for note in notes),
+                    ", ".join(map(str, notes[0].get("lineas", ())[:_SHOWN])),
+                )
                 sentences.append(
                     f"The input has lines {meaning} in the copy: {count:,}, starting in {notes[0]['archivo']}"
                     f"{f' at line {lines}' if lines else ''}."

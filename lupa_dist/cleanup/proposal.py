@@ -12,6 +12,7 @@ from lupa_dist.messages import PROTECTED_VALUE, Text
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.results.profile import Perfil
 from lupa_dist.results.tables import plain, table
+from lupa_dist.structure.rederive import key_of
 
 Record = dict[str, Any]
 Group = list[Action]
@@ -94,10 +95,12 @@ class Proposal:
         meta = {
             "nombre": self.meta["nombre"],
             "idioma": self.language,
-            "clave": list(self.meta.get("clave") or ()),
+            "clave": key_of(self.profile),
             "columnas_protegidas": self.protected,
             "esquema_parcial": not self.with_data and bool(self.meta.get("columnas") or self.meta.get("excluir")),
-            "opciones": {name: self.meta[name] for name in INHERITED if self.meta.get(name, usual[name]) != usual[name]},
+            "opciones": {
+                name: self.meta[name] for name in INHERITED if self.meta.get(name, usual[name]) != usual[name]
+            },
         }
         return PlanLimpieza(table(rows, LAYOUT), self.schema, meta)
 
@@ -167,7 +170,7 @@ class Proposal:
     def _parameters(self, kind: str, name: str | None, finding: Mapping[str, Any]) -> dict[str, Any]:
         column = self.columns.get(name, {})
         if kind == "conservar_mas_completa":
-            return {"clave": list(self.meta.get("clave") or ())}
+            return {"clave": key_of(self.profile)}
         if kind.endswith(("columnas_duplicadas", "columna_duplicada")):
             return {"columna_duplicada": finding["columnas"][1]}
         if kind.endswith(("filas_ausentes", "dependencia_funcional")):

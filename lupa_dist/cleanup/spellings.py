@@ -1,10 +1,31 @@
-"""Which spellings of a column give way to a dominant one."""
+"""Which spellings of a column give way to a dominant one. The groups are those of the profile's finding."""
 
 from __future__ import annotations
 
+import numpy as np
+
+from lupa_dist.arrays import run_starts
 from lupa_dist.cleanup.recipe import Refusal
+from lupa_dist.findings.vocabulary import _read
 from lupa_dist.profile.column_facts import ColumnFacts
+from lupa_dist.profile.disguised import disguised
+from lupa_dist.text.checks import flagged
 
 
 def dominant_spellings(column: ColumnFacts) -> dict[str, str]:
-    raise Refusal("sin_efecto")
+    """The dominant one is the commonest spelling of its group's leading form; on a tie, the one that sorts first."""
+    if column.values is None:
+        raise Refusal("vocabulario_grande")
+    absent = [column.text.nothing(), *(flagged(check, column.text) for check in disguised(column).checks)]
+    spellings = column.values.take(~np.logical_or.reduce(absent))
+    if len(spellings) < 2:
+        return {}
+    found = _read(column, spellings)
+    groups = found.groups
+    order = np.lexsort((-spellings.counts, found.forms != groups, groups))
+    starts = run_starts(groups[order])
+    dominant = np.empty(len(order), dtype=np.intp)
+    dominant[order] = np.repeat(order[starts], np.diff(starts, append=len(order)))
+    variants = np.flatnonzero(dominant != np.arange(len(order)))
+    old, new = (spellings.values.take(at).to_pylist() for at in (variants, dominant[variants]))
+    return dict(zip(old, new, strict=True))

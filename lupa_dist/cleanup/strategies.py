@@ -52,7 +52,7 @@ class MissingMarker(Marker, Applicable):
 
 
 class Words(Parameters):
-    incluir_codigos: bool | None = None
+    clases: tuple[Literal["blanco", "ausencia", "ausencia_o_codigo"], ...] | None = Field(None, min_length=1)
 
 
 class Sentinels(Parameters):

@@ -107,8 +107,8 @@ PLAIN_RULES = {
 }
 
 
-def missing_words(with_codes: bool) -> Rule:
-    return Rule(_where("blanco", "ausencia", *(["ausencia_o_codigo"] if with_codes else [])), _nulls)
+def missing_words(kinds: Sequence[str]) -> Rule:
+    return Rule(_where(*kinds), _nulls)
 
 
 def sentinels(values: tuple[float, ...]) -> Rule:

@@ -31,7 +31,9 @@ def table_named(session: SparkSession, destination: str) -> str | None:
     except Exception:
         known = False
     if not known and not destination.endswith(".delta"):
-        raise ErrorAlmacen(f"Spark has no schema {'.'.join(parts[:-1])}. Create it or, for a folder, give ./{destination}.")
+        raise ErrorAlmacen(
+            f"Spark has no schema {'.'.join(parts[:-1])}. Create it or, for a folder, give ./{destination}."
+        )
     return quoted(*parts) if known else None
 
 
@@ -64,9 +66,7 @@ def _names(kind: Any) -> Iterator[str]:
             yield from _names(getattr(kind, inner))
 
 
-def write_delta(
-    frame: DataFrame, destination: str, mode: WriteMode, storage: Mapping[str, Any] | None = None
-) -> None:
+def write_delta(frame: DataFrame, destination: str, mode: WriteMode, storage: Mapping[str, Any] | None = None) -> None:
     """Overwriting is one more version of the table, and may change its columns. `storage` holds `fs.*` settings."""
     session, destination = frame.sparkSession, os.path.expanduser(destination)
     check_storable(pa.schema((name, pa.null()) for name in frame.columns))
