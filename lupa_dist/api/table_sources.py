@@ -13,7 +13,7 @@ from lupa_dist.api.databases import perfilar_dbi, tabla_dbi
 from lupa_dist.api.profile import perfilar
 from lupa_dist.columns.display import number_text
 from lupa_dist.databases.connection import Database, is_database
-from lupa_dist.databases.options import RangeOptions
+from lupa_dist.databases.options import DatabaseOptions
 from lupa_dist.databases.result import PerfilDbi
 from lupa_dist.databases.session import Session
 from lupa_dist.databases.socrata.aggregates import profile_in_place
@@ -24,7 +24,9 @@ from lupa_dist.databases.socrata.view import Gone, View, read_view
 from lupa_dist.databases.table import find_table
 from lupa_dist.errors import ErrorEntrada, ErrorLupa
 from lupa_dist.history.sources import Measured, TableInfo, TableSource, Withdrawn
+from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.results.tables import layout, plain, table
+from lupa_dist.store.options import StoreOptions
 
 
 def source_of_connection(conexion: Any) -> TableSource | None:
@@ -38,31 +40,38 @@ def source_of_portal(section: Mapping[str, Any]) -> TableSource:
 class DatabaseTables(TableSource):
     """A database does not say when a table changed, so each is profiled every time."""
 
-    def __init__(self, database: Database) -> None:
-        self.database, self.location = database, database.location
+    option_groups = (DatabaseOptions,)
+
+    def __init__(self, database: Database, timeout: float | None = None) -> None:
+        self.database, self.location, self.timeout = database, database.location, timeout
+
+    def limited(self, seconds: float) -> TableSource:
+        """A server goes on with the query of a client that was killed, so it gets the limit too."""
+        return DatabaseTables(self.database, seconds)
 
     def data(self, name: str) -> Any:
-        return tabla_dbi(self.database, name)
+        return tabla_dbi(self.database, name, tiempo_limite_consulta=self.timeout)
 
     def info(self, name: str, options: Mapping[str, Any]) -> TableInfo:
-        with Session(self.database, RangeOptions.pick(options).tiempo_limite_consulta) as session:
+        with Session(self.database, self.timeout) as session:
             found = find_table(session, name)
         described = {"descripcion": found.comment, "identificador_fila": ", ".join(found.key.columns) or None}
         return TableInfo(described=described, comments={c.name: c.comment for c in found.columns if c.comment})
 
-    def measure(self, name: str, options: Mapping[str, Any]) -> Measured:
-        profile = perfilar_dbi(self.database, name, **options)
-        meta, rows = profile.resumen_tabla.meta, profile.perfil_muestra
-        if meta["filas"] is None:
+    def measure(self, name: str, options: Mapping[str, Any]) -> Measured | None:
+        """A store holds profiles of whole tables, so with one the table is read unless `bloque_muestra` says not to."""
+        default = "tabla_completa" if "almacen" in options else "con_muestra"
+        if options.get("bloque_muestra", default) == "tabla_completa":
+            return None
+        defaults = {"muestra": ProfileOptions.pick(options).muestra, "tiempo_limite_consulta": self.timeout}
+        profile = perfilar_dbi(self.database, name, **(defaults | _unstored(options)))
+        total, rows = profile.total_filas(), profile.perfil_muestra
+        if total is None:
             gaps = plain(profile.resumen_tabla.cobertura)
             raise ErrorEntrada(next(gap["motivo"] for gap in gaps if gap["bloque"] in ("tabla", "conteo")))
-        whole = rows is not None and (rows.total_filas(), len(rows.columnas)) == (
-            meta["filas"],
-            len(profile.tabla_columnas()),
-        )
-        if rows is not None and whole and options.get("bloque_muestra") == "tabla_completa":
-            return Measured.of(rows)
-        return _measured(profile, rows.general["filas_en_grupos_duplicados"] if rows is not None and whole else None)
+        if rows is None or (rows.total_filas(), len(rows.columnas)) != (total, len(profile.tabla_columnas())):
+            return _measured(profile, None)
+        return _measured(profile, rows.general["filas_en_grupos_duplicados"])
 
 
 class PortalTables(TableSource):
@@ -91,34 +100,39 @@ class PortalTables(TableSource):
         view = self._view(name)
         if count_rows(self.portal, view) <= self.options.max_filas_descarga:
             return None
-        return _measured(profile_in_place(self.portal, view, options, perfilar), None)
+        return _measured(profile_in_place(self.portal, view, _unstored(options), perfilar), None)
 
     def publish(self, tables: pd.DataFrame, fields: pd.DataFrame) -> None:
+        """A dataset that failed keeps its last profile. One that was deleted or made private loses it."""
+        states = dict(zip(tables["tabla"], tables["estado"], strict=True))
+        current = {name for name, state in states.items() if state in ("perfilada", "sin_cambios")}
+
         @cache
         def withdrawn(dataset: str) -> bool:
+            if dataset in states:
+                return bool(states[dataset] == "retirada")
             try:
                 self._view(dataset)
             except ErrorLupa as error:
                 return isinstance(error, Withdrawn)
             return False
 
+        def stale_field(key: str) -> bool:
+            owners = [name for name in states if key.startswith(f"{name}_")]
+            dataset = max(owners, key=len, default=key.partition("_")[0])
+            return dataset in current or withdrawn(dataset)
+
         portal, options = self.options.portal(), self.options
         if options.publicar_tablas:
-            records = [row | {"datasetid": row["tabla"]} for row in plain(tables) if not withdrawn(row["tabla"])]
+            records = [row | {"datasetid": row["tabla"]} for row in plain(tables) if row["tabla"] in current]
             upsert(portal, options.publicar_tablas, "datasetid", records, withdrawn)
         if options.publicar_campos:
-            records = [
-                row | {"datasetid": row["tabla"], "columnid": f"{row['tabla']}_{row['columna']}"}
-                for row in plain(fields)
-            ]
-            records = [row for row in records if not withdrawn(row["tabla"])]
-            measured = {row["tabla"] for row in records}
+            records = [r | {"datasetid": r["tabla"], "columnid": f"{r['tabla']}_{r['columna']}"} for r in plain(fields)]
+            upsert(portal, options.publicar_campos, "columnid", records, stale_field)
 
-            def stale(key: str) -> bool:
-                dataset = key.partition("_")[0]
-                return dataset in measured or withdrawn(dataset)
 
-            upsert(portal, options.publicar_campos, "columnid", records, stale)
+def _unstored(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key not in StoreOptions.model_fields}
 
 
 def _measured(profile: PerfilDbi, rows_in_duplicates: int | None) -> Measured:
