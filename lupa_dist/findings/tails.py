@@ -41,12 +41,12 @@ def tail_end(values: np.ndarray, counts: np.ndarray, quartiles: tuple[float, flo
         # In a column that is mostly one value, the others must be enough to say what is usual for them.
         if first == third and beyond >= counts[kept][values[kept] != middle].sum():
             continue
-        if values[end + 1] - values[end] > _reach(values[kept], counts[kept], middle):
+        if values[end + 1] - values[end] > _reach(values[kept], counts[kept], middle, third - first):
             return int(end)
     return None
 
 
-def _reach(values: np.ndarray, counts: np.ndarray, middle: float) -> float:
+def _reach(values: np.ndarray, counts: np.ndarray, middle: float, spread_of_bulk: float) -> float:
     """How far past the last value the next may lie."""
     if len(values) < _FEW_LEVELS:
         return 5 * float(values[-1] - values[0]) or math.inf
@@ -61,7 +61,10 @@ def _reach(values: np.ndarray, counts: np.ndarray, middle: float) -> float:
     shape = min(0.95, max(0.01, 2 - mean / spread + 0.5 / math.sqrt(n))) if spread else 0.01
     scale = mean * (1 - shape) + shape * float(excess[-1])
     reach = max(scale * math.expm1(shape * _SURPRISE) / shape, _SURPRISE * spacing)
-    return min(reach, _ALWAYS_WILD * max(float(values[-1] - middle), spacing))
+    # A fit on few values is noisy, so it is bounded by how heavy the tail has shown itself to be.
+    length = max(float(values[-1] - middle), spacing)
+    heaviness = min(length / spread_of_bulk, _ALWAYS_WILD) if spread_of_bulk else _ALWAYS_WILD
+    return min(reach, length * min(_ALWAYS_WILD, max(2, heaviness**2 / 2)))
 
 
 @dataclass(frozen=True, repr=False)
