@@ -20,6 +20,9 @@ from lupa_dist.results.draft import Attachment, Finding, Severity
 from lupa_dist.states.examples import Examples
 from lupa_dist.states.tally import Tally
 
+MADE_OF_DIGITS = ("documento_identidad", "telefono", "tarjeta", "cuenta_bancaria")
+"""Classes of personal data that look like numbers and measure nothing."""
+
 
 def of_cells(
     column: ColumnFacts,

@@ -25,7 +25,6 @@ _FEWEST_VALUES = 20
 _FEWEST_DISTINCT = 10
 _TIMES_RUNNER_UP = 5
 _CONCENTRATED_SHARE = 0.15
-_NOMINATED_SHARE = 0.12
 _NOMINEES = 4
 
 
@@ -138,7 +137,10 @@ def concentrated(column: ColumnFacts) -> Steps[list[Finding]]:
     """
     assert column.numbers is not None
     (floats, counts), total = distinct_quantities(column), column.numbers.n
-    if total < _FEWEST_VALUES or len(floats) < _FEWEST_DISTINCT or counts.max() < _NOMINATED_SHARE * counts.sum():
+    if total < _FEWEST_VALUES or len(floats) < _FEWEST_DISTINCT:
+        return []
+    margin = 0 if column.all_known else 4 * math.sqrt(_CONCENTRATED_SHARE / counts.sum())
+    if counts.max() / counts.sum() < _CONCENTRATED_SHARE - margin or counts.max() < 2:
         return []
     nominees = floats[np.argsort(-counts, kind="stable")[:_NOMINEES]].tolist()
     counted = yield from _counts_of(column, nominees)

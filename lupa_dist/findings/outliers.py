@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from lupa_dist.findings.common import count_cells, of_cells, quantity
+from lupa_dist.findings.common import MADE_OF_DIGITS, count_cells, of_cells, personal_class, quantity
 from lupa_dist.findings.numbers import distinct_quantities
 from lupa_dist.findings.tails import Tail, tail_end
 from lupa_dist.planner import Steps, ask, both
+from lupa_dist.privacy.names import names_a_key
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.diagnostics import column_diagnostic
 from lupa_dist.profile.selectors import Outside
@@ -39,6 +40,8 @@ def outliers(column: ColumnFacts) -> Steps[list[Outcome]]:
         if (-negated, top) == (least, most):
             return (yield from _not_judged(column, low == high))
         low, high = -negated, top
+    if _are_codes(column, least, most):
+        return [NotRun.because("outliers.codigos", "outliers", field, status="no_aplica")]
     # A side with nothing beyond it is left open, since its extreme may be rounded otherwise than the cells.
     rows = Outside(field, column.reading, -np.inf if low == least else low, np.inf if high == most else high)
     if column.all_known:
@@ -53,6 +56,16 @@ def outliers(column: ColumnFacts) -> Steps[list[Outcome]]:
     )
     finding.estimated = not exact
     return [finding] if count else []
+
+
+def _are_codes(column: ColumnFacts, least: float, most: float) -> bool:
+    """Among telephones or postcodes of one length, the largest is no stranger than the rest."""
+    if column.inference.type != "entero" or least < 0:
+        return False
+    if column.count("cero_inicial"):
+        return len(set(column.summary.lengths)) == 1
+    is_code = names_a_key(column.field.name) or personal_class(column) in MADE_OF_DIGITS
+    return is_code and not column.is_numbering and len(f"{least:.0f}") == len(f"{most:.0f}")
 
 
 def _not_judged(column: ColumnFacts, flat: bool) -> Steps[list[Outcome]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lupa_dist.columns import Kind
 from lupa_dist.columns.field import NESTED
-from lupa_dist.findings.common import of_cells, of_column, personal_class
+from lupa_dist.findings.common import MADE_OF_DIGITS, of_cells, of_column, personal_class
 from lupa_dist.messages import Value
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.diagnostics import column_diagnostic
@@ -21,7 +21,6 @@ from lupa_dist.text.values import TextValues
 
 _EXACT_IN_A_DOUBLE = 2**53 - 1
 _CHECK_OF_TYPE = {"entero": "numero_escrito", "doble": "numero_escrito", "logico": "logico", "hora": "hora"}
-_MADE_OF_DIGITS = ("documento_identidad", "telefono", "tarjeta", "cuenta_bancaria")
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +60,7 @@ def _is_rightly_text(column: ColumnFacts) -> bool:
     if column.field.untyped:
         return not column.is_date or bool(inference.dates and inference.dates.different == 1)
     if inference.type == "entero":
-        return column.count("cero_inicial") > 0 or personal_class(column) in _MADE_OF_DIGITS
+        return column.count("cero_inicial") > 0 or personal_class(column) in MADE_OF_DIGITS
     # Spark and Delta have no type for a time of day.
     return inference.type == "hora"
 

@@ -71,8 +71,7 @@ def vocabulary(column: ColumnFacts) -> Steps[list[Outcome]]:
         and column.known.counts[column.known.counts > 1].sum() < _RECURRING_SHARE * column.known.total
     ):
         return [NotRun.because("vocabulario.sin_repeticion", COVERAGE, field)]
-    absent = [flagged(check, column.text) for check in disguised(column).checks]
-    found = _read(column, column.known.take(~np.logical_or.reduce(absent)) if absent else column.known)
+    found = vocabulary_of(column)
     outcomes = _limits(column, found)
     if not column.all_known:
         outcomes.append(NotRun.because("vocabulario.muestra", COVERAGE, field))
@@ -95,6 +94,12 @@ def vocabulary(column: ColumnFacts) -> Steps[list[Outcome]]:
             Finding(NEAR, "ok", (field,), len(found.forms), 0, "valor_distinto", message="vocabulario.sin_grupos")
         )
     return outcomes
+
+
+def vocabulary_of(column: ColumnFacts) -> Vocabulary:
+    """That of `column.known`, without the values that stand for a missing one."""
+    absent = [flagged(check, column.text) for check in disguised(column).checks]
+    return _read(column, column.known.take(~np.logical_or.reduce(absent)) if absent else column.known)
 
 
 def _is_uniform(column: ColumnFacts) -> bool:

@@ -133,7 +133,7 @@ def _by_form(field: Field, cells: Content, rules: PrivacyRules, named: str | Non
             return found(kind, accepted, "verificado")
     if named == DOCUMENT or cells.share(content.DOCUMENT) >= _CONTENT_SHARE:
         for each in _document_validators(rules.validators):
-            if accepted := verified(partial(run_validator, each)):
+            if accepted := verified(partial(_run_quietly, each)):
                 return found(DOCUMENT, accepted, "verificado")
         some = Content(content.spaced(cells.table, rules.validator_sample))
         for module, form in content.NATIONAL.items() if rules.validators is None else ():
@@ -153,6 +153,16 @@ def _by_form(field: Field, cells: Content, rules: PrivacyRules, named: str | Non
         share = cells.share(content.BARE_DOCUMENT)
         return found(DOCUMENT, share, "debil", protect=False) if share >= _CONTENT_SHARE else None
     return None
+
+
+def _run_quietly(validator: Callable[[Any], Any], values: pa.Array) -> pa.Array:
+    """What the user's validator raises may quote the document that it was given."""
+    try:
+        return run_validator(validator, values)
+    except ErrorOpcion:
+        raise
+    except Exception as error:
+        raise ErrorOpcion(f"validadores_personales: a validator raised {type(error).__name__}. Mend it.") from None
 
 
 def _document_validators(given: Any) -> list[Callable[[Any], Any]]:

@@ -61,7 +61,7 @@ _ATTRIBUTES = _set(
     "segmento tier level nivel score rating age edad sexo gender genero agent source origen subject comment "
     "comentario note nota review feedback language idioma lower upper low high sent opened usage weight peso"
 )
-_KEYS = _set("id uuid guid key sk fk pk ref codigo cod code clave")
+_KEYS = _set("id uuid guid key sk fk pk ref codigo cod code clave zip zipcode postcode")
 _WHEN = _set("fecha fec f date dt datetime time timestamp at on anio ano year mes month dia day")
 _FILLERS = _set("de del la el y of the s txt str")
 _PLACES = _set("lugar place")

@@ -25,6 +25,7 @@ EXPONENT = "exponente"
 _FIRST = byte_set(DIGITS + "+-.,")
 _LAST = byte_set(DIGITS)
 _SIGN = byte_set("+-")
+_SPACES = " \u00a0\u202f"
 _LONGEST = 64
 _EXACT_DIGITS = 18
 
@@ -35,6 +36,11 @@ def decimal_key(mark: str, *, ambiguous: bool = False) -> str:
 
 def thousands_key(mark: str) -> str:
     return f"miles {mark}?"
+
+
+def grouped_key(mark: str) -> str:
+    """Numbers with marks between their thousands, where `mark` is the decimal one."""
+    return f"agrupado {mark}"
 
 
 def read(text: TextValues) -> Readings:
@@ -67,6 +73,12 @@ def read(text: TextValues) -> Readings:
         add(thousands_key(mark), ambiguous, pa.int64(), mark, "")
         left &= ~decimals
     add(EXPONENT, text.matching("^[+-]?[0-9]+[eE][+-]?[0-9]+$", left), pa.float64())
+    for mark, group in (".,", ",.") if left.any() else ():
+        marked, spaced = (f"(?:[{between}][0-9]{{3}})+(?:[{mark}][0-9]+)" for between in (group, _SPACES))
+        form = f"^[+-]?[1-9][0-9]{{0,2}}(?:{marked}?|{spaced})$"
+        if len(indices := np.flatnonzero(text.matching(form, left))):
+            digits = pc.replace_substring_regex(text.pick(indices), f"[+{group}{_SPACES}]", "")
+            readings[grouped_key(mark)] = indices, to_numpy(pc.replace_substring(digits, mark, ".").cast(pa.float64()))
     return readings
 
 
@@ -76,4 +88,5 @@ def settle(counts: Mapping[str, int], file_mark: str | None) -> list[str]:
     marks = [mark for mark in ".," if counts.get(decimal_key(mark))] or ([file_mark] if file_mark else [])
     if marks:
         keys += [decimal_key(mark, ambiguous=True) if mark in marks else thousands_key(mark) for mark in ".,"]
+    keys += [grouped_key(file_mark)] if file_mark else []
     return [key for key in keys if counts.get(key)]

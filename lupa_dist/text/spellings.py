@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from rapidfuzz.distance import OSA
 
 from lupa_dist.arrays import to_numpy, to_polars
 from lupa_dist.text.distances import Distance, lengths
@@ -20,6 +22,7 @@ _JARO_WINKLER, _EDITS = Distance("jw"), Distance("osa")
 _LARGE_VOCABULARY = 50
 _STRICTER = 5
 _CHARACTERS_PER_EDIT = 5
+_WORD = re.compile(r"[^\W_]+")
 _BLOCK = 1_000_000
 
 
@@ -63,9 +66,7 @@ def link(forms: pa.Array, counts: np.ndarray, rules: SpellingRules) -> Links:
     major, minor = _close_pairs(texts, counts, left, right, rules)
     if not len(major):
         return links
-    raw = _parents(major, minor, counts)
-    largest = 1 + np.bincount(list(raw.values()) or [0]).max() if raw else 0
-    if largest > rules.largest_group * len(forms) and (len(forms) >= 20 or largest >= 10):
+    if _is_one_group(_parents(major, minor, counts), counts, rules):
         links.crowded = True
         return links
     marks = _marks(forms.take(used)).rank("dense").to_numpy()
@@ -74,6 +75,7 @@ def link(forms: pa.Array, counts: np.ndarray, rules: SpellingRules) -> Links:
     major, minor = major[agree], minor[agree]
     edits, size = _EDITS.pairwise(texts[major], texts[minor]), lengths(texts[major])
     slip = edits <= np.maximum(1, size // _CHARACTERS_PER_EDIT)
+    slip[slip] = [_words_survive(*pair) for pair in zip(texts[major[slip]], texts[minor[slip]], strict=True)]
     major, minor, edits = major[slip], minor[slip], edits[slip]
     ratio = counts[major] / counts[minor]
     even = (ratio <= rules.even_asymmetry) & (edits == 1)
@@ -88,6 +90,27 @@ def link(forms: pa.Array, counts: np.ndarray, rules: SpellingRules) -> Links:
     allowed = set(zip(minor[enough].tolist(), major[enough].tolist(), strict=True))
     links.parents = dict(pair for pair in _parents(major, minor, counts).items() if pair in allowed)
     return links
+
+
+def _is_one_group(parents: dict[int, int], counts: np.ndarray, rules: SpellingRules) -> bool:
+    """Whether most forms are close to one, which is not so far above them that they could all be its slips."""
+    if not parents:
+        return False
+    leader = np.bincount(list(parents.values())).argmax()
+    members = [form for form, parent in parents.items() if parent == leader]
+    if counts[leader] >= _STRICTER * rules.asymmetry * counts[members].max() and 2 * counts[leader] > counts.sum():
+        return False
+    size = len(members) + 1
+    return size > rules.largest_group * len(counts) and (len(counts) >= 20 or size >= 10)
+
+
+def _words_survive(first: str, second: str) -> bool:
+    """A slip leaves most of each word. `US East` and `UK East` differ by a whole one."""
+    left, right = _WORD.findall(first), _WORD.findall(second)
+    if len(left) != len(right):
+        return abs(len(first) - len(second)) <= 1
+    pairs = zip(left, right, strict=True)
+    return all(2 * OSA.distance(one, other) < max(len(one), len(other)) for one, other in pairs if one != other)
 
 
 def _needed_asymmetry(counts: np.ndarray, rules: SpellingRules) -> np.ndarray:
@@ -159,7 +182,7 @@ def _parents(major: np.ndarray, minor: np.ndarray, counts: np.ndarray) -> dict[i
 def _marks(forms: pa.Array) -> pl.Series:
     """What must agree in two spellings: numbers with any short prefix, Roman numerals, lone letters and signs."""
     texts = to_polars(forms).str.replace_all(r"([0-9])[.,]([0-9]{3})\b", "${1}${2}")
-    marks = texts.str.extract_all(r"(?i)(?:\b[a-z]{1,3})?[0-9]+|\b(?:[ivx]{2,4}|[a-z])\b|[+#<>]|-$").list.join(" ")
+    marks = texts.str.extract_all(r"(?i)(?:\b[a-z]{1,3})?[0-9]+|\b(?:[ivx]{2,4}|[a-z])\b|[+#<>%]|-$").list.join(" ")
     return marks.str.replace_all(r"(^|[^0-9])0+([0-9])", "${1}${2}")
 
 

@@ -41,7 +41,8 @@ class WrittenNumbers:
 def parse(text: TextValues) -> WrittenNumbers:
     """Parse trimmed values."""
     is_number, conventions = text.nothing(), np.zeros(len(text), dtype=np.int8)
-    by_key = {numbers.decimal_key("."): POINT, numbers.decimal_key(","): COMMA}
+    keys = (numbers.decimal_key, numbers.grouped_key)
+    by_key = {key(mark): convention for key in keys for mark, convention in ((".", POINT), (",", COMMA))}
     for key, (indices, _) in text.get(numbers.read).items():
         is_number[indices] = True
         conventions[indices] = AMBIGUOUS if key.endswith("?") else by_key.get(key, PLAIN)

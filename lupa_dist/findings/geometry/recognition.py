@@ -7,8 +7,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from lupa_dist.columns import Kind
 from lupa_dist.privacy.content import spaced
 from lupa_dist.profile.column_facts import ColumnFacts
@@ -66,19 +64,9 @@ def _starts_as_wkb(value: bytes) -> bool:
 
 
 def _declaration(column: ColumnFacts) -> dict[str, Any] | None:
-    """What GeoArrow's field metadata or GeoParquet's schema metadata says of the column."""
-    field, schema = column.field, column.table.layout.schema
-    if field.path:
+    """What the column's GeoArrow metadata says of it."""
+    field = column.field
+    metadata = {} if field.path else column.table.layout.schema.field(field.index).metadata or {}
+    if not metadata.get(b"ARROW:extension:name", b"").startswith(b"geoarrow."):
         return None
-    metadata = schema.field(field.index).metadata or {}
-    if isinstance(field.type, pa.ExtensionType) and field.type.extension_name.startswith("geoarrow."):
-        return _mapping(field.type.__arrow_ext_serialize__())
-    if metadata.get(b"ARROW:extension:name", b"").startswith(b"geoarrow."):
-        return _mapping(metadata.get(b"ARROW:extension:metadata"))
-    described = _mapping((schema.metadata or {}).get(b"geo")).get("columns", {}).get(field.name)
-    # In GeoParquet an absent key means longitude and latitude, and only a null means unknown.
-    return None if described is None else {"crs": "OGC:CRS84"} | described
-
-
-def _mapping(document: bytes | None) -> dict[str, Any]:
-    return dict(json.loads(document or b"{}"))
+    return dict(json.loads(metadata.get(b"ARROW:extension:metadata") or b"{}"))

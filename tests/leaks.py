@@ -1,0 +1,84 @@
+"""The masking sweep: a table whose protected values are marked, and a search for the marks in anything.
+
+The marks are such that a mean, a bound or a threshold of a column carries them too.
+"""
+
+import dataclasses
+import re
+
+import pandas as pd
+import pyarrow as pa
+
+from tests.planted import BASE, CASES, LABELS, ROWS, WORD, column, number, planted_table
+
+_MARKS = re.compile(
+    "|".join(
+        [
+            WORD,
+            r"7[.,]?3[.,]?9[.,]?1[.,]?4[.,]?6",
+            r"(?<![0-9.])777[.,]?777",
+            r"1937-0[34]|0[34]/(?:19)?37\b",
+            r"-10[3-4][0-9]{7}\b",  # March 1937, in seconds
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+def marked_table(cases=CASES):
+    """A table that raises every finding type that values can raise, and options that protect all its columns."""
+    table, options = planted_table(cases)
+    first, second = column(lambda row: BASE + row * 7 % 50), column(lambda row: BASE + row * 11 % 43)
+    extra = {
+        "llave": column(lambda row: f"{WORD}-{row}", None, *[f"{WORD}-0"] * 5),
+        "casi": column(lambda row: f"{WORD}.{row}", *[f"{WORD}.0"] * 9),
+        "umbral": column(number),
+        "segun_umbral": column(lambda row: WORD if number(row) >= BASE + 30 else None),
+        "grupo": column(lambda row: f"{WORD} {row % 20}"),
+        "segun_grupo": column(lambda row: LABELS[row % 20 % 3], LABELS[1]),
+        "antes": first,
+        "despues": [value + (-1 if row == 0 else 1 + row % 3) for row, value in enumerate(first)],
+        "resto": second,
+        "suma": [a + b + (row == 0) for row, (a, b) in enumerate(zip(first, second, strict=True))],
+        "repetido": column(number, *[BASE + 30.005] * 99),
+        "opcional": column(LABELS, *[None] * 200),
+        "parecido": column(lambda row: f"{WORD} {row * 7919}", WORD, f"{WORD}a", WORD.upper(), WORD, WORD),
+        "anio": column([1937, 1938]),
+        "mes": column([3, 4, 5]),
+        "dia": column(lambda row: 1 + row % 28),
+        "mal nombre": column(lambda row: {"dentro": f"{WORD} {row % 3}"}),
+    }
+    table = pa.table(extra | dict(zip(table.column_names, table.columns, strict=True)))
+    table = pa.concat_tables([table, table.slice(ROWS - 1)])
+    return table, options | {
+        "columnas_opcionales": "opcional",
+        "clave": "llave",
+        "columnas_personales": table.column_names,
+    }
+
+
+def texts(thing):
+    """Everything that a result, a table, a state or an exception holds, as text."""
+    if isinstance(thing, pd.DataFrame):
+        thing = [thing.to_numpy().tolist(), list(thing.columns), thing.attrs]
+    elif isinstance(thing, pa.Table | pa.Array):
+        thing = thing.to_pylist()
+    elif isinstance(thing, BaseException):
+        thing = [str(thing), thing.__cause__, None if thing.__suppress_context__ else thing.__context__]
+    elif dataclasses.is_dataclass(thing):
+        thing = [repr(thing), vars(thing)]
+    elif hasattr(thing, "tolist"):
+        thing = thing.tolist()
+    if isinstance(thing, dict):
+        thing = list(thing.items())
+    if isinstance(thing, list | tuple | set):
+        for item in thing:
+            yield from texts(item)
+    else:
+        yield thing.decode("latin-1") if isinstance(thing, bytes) else str(thing)
+
+
+def leaks(*things):
+    """Each mark found, with what surrounds it."""
+    text = "\n".join(texts(things))
+    return [text[max(0, found.start() - 60) : found.end() + 20] for found in _MARKS.finditer(text)]
