@@ -52,6 +52,11 @@ class KeySet:
     def spellings(self) -> list[pa.Array]:
         return [whole(column) for column in self.rows.columns[4:]]
 
+    @property
+    def verbatim(self) -> bool:
+        """Whether no spelling may have been cut."""
+        return all((pc.max(pc.utf8_length(texts)).as_py() or 0) < _LONGEST_TEXT for texts in self.spellings)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gather(Scan[KeySet]):

@@ -37,9 +37,9 @@ class Repeats(Exchange[Tally]):
 
     def keyed(self, chunk: Chunk) -> tuple[pa.Table, np.ndarray, np.ndarray]:
         """A keyed row for each input row, whose `n` counts its copies in the chunk; one row of each; which count."""
-        first, second = combine(_cell_hashes(chunk, field) for field in self.fields)
+        first, second = combine(chunk.column(field).hashes() for field in self.fields)
         cells = [
-            np.where(present(chunk, f), _cell_hashes(chunk, f)[0] | np.uint64(1), np.uint64(0)) for f in self.others
+            np.where(present(chunk, f), chunk.column(f).hashes()[0] | np.uint64(1), np.uint64(0)) for f in self.others
         ]
         heads, groups = grouped(
             *(combine([(first, second), *((cell, cell) for cell in cells)]) if cells else (first, second))
@@ -66,17 +66,6 @@ class Repeats(Exchange[Tally]):
         counts = to_numpy(rows["n"])
         repeated = int(counts[self.verdicts(rows)].sum())
         return Tally.of_flags(repeated, int(counts.sum()) - repeated)
-
-
-def _cell_hashes(chunk: Chunk, field: Field) -> Hashes:
-    """NaN hashes as null, since pandas cannot tell them apart."""
-    first, second = chunk.column(field).hashes()
-    filled = present(chunk, field)
-    return (
-        (first, second)
-        if filled.all()
-        else (np.where(filled, first, NULL_HASH[0]), np.where(filled, second, NULL_HASH[1]))
-    )
 
 
 def _has_compatible(groups: np.ndarray, cells: np.ndarray) -> np.ndarray:

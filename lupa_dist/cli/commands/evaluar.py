@@ -1,0 +1,74 @@
+"""`lupa-dist evaluar`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lupa_dist.cli import GATE_FAILED
+from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
+from lupa_dist.engine.options import RunOptions
+from lupa_dist.engine.reading import ReadOptions
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.profile.options import ProfileOptions
+
+_OWN = ("nombre", "corrida", "fecha", "idioma", "columnas_personales", "proteger_datos_personales")
+
+
+@click.command("evaluar")
+@click.argument("ruta")
+@click.option("--modelo", metavar="FILE", help="The YAML model, such as `lupa-dist proponer` prints.")
+@click.option("--tabla", multiple=True, metavar="NAME=RUTA", help="Another table that the model names.")
+@click.option("--junit", metavar="FILE", help="Also write the verdicts as JUnit XML.")
+@click.option("--almacen", metavar="VALUE", help="A folder, a URL or, on Spark, catalog.schema, where the run is stored.")
+@json_flag
+@html_flag
+@conf_flag
+@option_flags(RunOptions, ProfileOptions, ReadOptions, skip=tuple(set(ProfileOptions.model_fields) - set(_OWN)))
+def command(ruta: str, tabla: tuple[str, ...], as_json: bool, html: Path | None, conf: Path | None, **flags: Any) -> None:
+    """Check a table against a quality model.
+
+    The exit status is 1 if a rule fails or could not be measured.
+    """
+    from lupa_dist.api.quality import evaluar, medir, tables_by_name
+    from lupa_dist.api.quality_files import leer_modelo, write_file
+    from lupa_dist.api.storing import open_with_store, save_once
+    from lupa_dist.cli.quality_terminal import print_evaluation
+    from lupa_dist.history.quality import quality_run
+    from lupa_dist.quality.junit import junit_xml
+
+    options = settings(conf, flags)
+    file, junit, place, name, run = (options.pop(key, None) for key in ("modelo", "junit", "almacen", "nombre", "corrida"))
+    if file is None:
+        raise ErrorOpcion("Give the model with --modelo FILE. `lupa-dist proponer RUTA` prints one to start from.")
+    if junit and any(os.path.realpath(junit) == os.path.realpath(other) for other in (ruta, file)):
+        raise ErrorOpcion("--junit would overwrite the table or the model. Give another file.")
+    model = _with_tables(leer_modelo(file), tabla)
+    table, store = open_with_store(ruta, place, options) if place else (ruta, None)
+    entity = next(key for key, each in tables_by_name(model, table).items() if each is table)
+    evaluation = evaluar(medir(model, table, run and str(run), **options))
+    if store:
+        save_once(store, quality_run(name or entity, evaluation))
+    if junit:
+        write_file(junit, junit_xml(evaluation, name or entity), overwrite=True)
+    write_html(evaluation, html)
+    if as_json:
+        print_json(evaluation.a_json())
+    else:
+        print_evaluation(evaluation)
+    if not evaluation.aprobada:
+        raise click.exceptions.Exit(GATE_FAILED)
+
+
+def _with_tables(model: Any, flags: tuple[str, ...]) -> Any:
+    from dataclasses import replace
+
+    from lupa_dist.quality.words import one_of
+
+    if not all("=" in flag for flag in flags):
+        raise ErrorOpcion("--tabla takes NAME=RUTA, such as clientes=clientes.parquet.")
+    given = {one_of(name, model.entidades, "tabla"): place for name, _, place in (flag.partition("=") for flag in flags)}
+    return replace(model, tablas={**model.tablas, **given})

@@ -1,0 +1,179 @@
+"""A model and its thresholds as YAML. A file holds names, values and SQL, and never code."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import ConfigDict, Field
+
+from lupa_dist.errors import ErrorEntrada, ErrorOpcion, did_you_mean
+from lupa_dist.options import Names, Options, Share
+from lupa_dist.quality import frameworks
+from lupa_dist.quality.builtin import generic_metrics
+from lupa_dist.quality.declarations import Escala, Referencial, Vigencia
+from lupa_dist.quality.evaluation import check_names
+from lupa_dist.quality.metrics import Metrica, MetricaInstanciada, Modelo
+from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, ReglaEvaluacion, summary_rule
+from lupa_dist.quality.words import one_of
+
+VERSION = 1
+_DECLARATIONS: dict[str, type[Options]] = {"vigencia": Vigencia, "escala": Escala}
+_PLAIN = {
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"-?(?:0|[1-9][0-9]*)",
+    "float": r"-?(?:(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+][0-9]+)?|\.inf)",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    """`no`, `007` and `08:30` stay text, since they are values of columns; a repeated key is an error."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [
+            (tag, re.compile(f"^(?:{_PLAIN[kind]})$") if (kind := tag.rpartition(":")[2]) in _PLAIN else regex)
+            for tag, regex in resolvers
+        ]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [str(key.value) for key, _ in node.value]
+        for place, key in enumerate(keys):
+            if key in keys[:place]:
+                raise yaml.MarkedYAMLError(problem=f"{key!r} appears twice", problem_mark=node.value[place][0].start_mark)
+        return super().construct_mapping(node, deep)
+
+
+class _Part(Options):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _File(_Part):
+    version: int = VERSION
+    nombre: str = "modelo"
+    entidad: str = "tabla"
+    marco: Any = None
+    tablas: dict[str, str] = Field(default_factory=dict)
+    referenciales: dict[str, Any] = Field(default_factory=dict)
+    metricas: list[Any] = Field(min_length=1)
+    reglas: list[Any] = Field(default_factory=list)
+
+
+class _Entry(_Part):
+    metrica: str
+    nombre: str | None = None
+    nombre_especifico: str | None = None
+    entidad: Names | None = None
+    atributos: Any = ()
+    referencial: str | None = None
+    condicion: str | None = None
+    desenlace: Literal["suprimir"] | None = None
+
+
+class _Rule(_Part):
+    nombre: str
+    condicion: str
+    metricas: Names | None = None
+    proporcion_minima: Share | None = None
+    desenlace: Literal["suprimir"] | None = None
+    umbrales: dict[str, Any] = Field(default_factory=dict)
+    sobre: Literal["medidas", "resumen"] = "medidas"
+    solo_orientadas: bool = False
+
+
+@contextmanager
+def _inside(where: str) -> Iterator[None]:
+    try:
+        yield
+    except ErrorOpcion as error:
+        raise ErrorOpcion(f"{where}: {error}") from None
+
+
+def _keys(given: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise ErrorOpcion("write it as keys and values, such as `metrica: NoNulo`.")
+    return {str(key): value for key, value in given.items()}
+
+
+def load(path: Path) -> Modelo:
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise ErrorEntrada(f"Cannot read the model {path}: {error.strerror}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else "check its dates, and save it as UTF-8"
+        raise ErrorOpcion(f"{path} is not valid YAML: {problem}.") from None
+    with _inside(str(path)):
+        if _keys(content).get("version", VERSION) != VERSION:
+            raise ErrorOpcion(f"this lupa-dist reads version {VERSION} of model files. Upgrade it, or mend 'version'.")
+        return _model(_File.parse(_keys(content)), path.parent)
+
+
+def _located(place: Any, folder: Path) -> Any:
+    """A relative path starts at the model's folder."""
+    return str(folder.absolute() / place) if isinstance(place, str) and os.path.exists(folder / place) else place
+
+
+def _model(file: _File, folder: Path) -> Modelo:
+    references, generic = {}, generic_metrics()
+    for name, given in file.referenciales.items():
+        with _inside(f"reference {name!r}"):
+            keys = _keys(given)
+            if not isinstance(keys.get("datos"), str):
+                raise ErrorOpcion("give its path or table name in 'datos'.")
+            references[name] = Referencial.parse({"nombre": name, **keys, "datos": _located(keys["datos"], folder)})
+    entries = []
+    for number, given in enumerate(file.metricas, start=1):
+        label = isinstance(given, Mapping) and (given.get("nombre") or given.get("metrica"))
+        with _inside(f"metric {number}" + (f" ({label})" if label else "")):
+            entries.append(_instance(_keys(given), file.entidad, generic, references))
+    general = []
+    for number, given in enumerate(file.reglas, start=1):
+        with _inside(f"rule {number}"):
+            general.append(ReglaEvaluacion(**dict(_Rule.parse(_keys(given)))))
+            check_names(general[-1], [instance.nombre for instance, _ in entries])
+    rules = [
+        summary_rule(instance.nombre, entry.condicion or NO_DEFECT[instance.metrica.orientacion], entry.desenlace)
+        for instance, entry in entries
+        if entry.condicion or entry.desenlace or not any(r.metricas is None or instance.nombre in r.metricas for r in general)
+    ]
+    tables = {name: _located(place, folder) for name, place in file.tablas.items()}
+    model = Modelo(tuple(instance for instance, _ in entries), _framework(file.marco), tablas=tables)
+    for name in tables:
+        one_of(name, model.entidades, "tablas")
+    return Modelo(model.metricas, model.marco, PerfilEvaluacion(file.nombre, (*rules, *general)), tables)
+
+
+def _framework(given: Any) -> frameworks.Marco | None:
+    if isinstance(given, Mapping):
+        return frameworks.framework(given.get("nombre", ""), given.get("factores"))
+    return None if given is None else frameworks.built_in(given)
+
+
+def _instance(
+    given: dict[str, Any], entity: str, generic: Mapping[str, Metrica], references: Mapping[str, Referencial]
+) -> tuple[MetricaInstanciada, _Entry]:
+    known = list(_Entry.model_fields)
+    metric = generic[one_of(given["metrica"], generic, "metrica")] if "metrica" in given else None
+    valid = [*known, *(metric.propiedades if metric else ())]
+    for key in given:
+        if key not in valid:
+            raise ErrorOpcion(f"Unknown key {key!r}. {did_you_mean(key, valid)}")
+    entry = _Entry.pick(given)
+    properties = {key: value for key, value in given.items() if key not in known}
+    for key in set(properties) & set(_DECLARATIONS):
+        with _inside(key):
+            properties[key] = _DECLARATIONS[key].parse(_keys(properties[key]))
+    reference = None if entry.referencial is None else references[one_of(entry.referencial, references, "referencial")]
+    specific = generic[entry.metrica](entry.nombre_especifico, **properties)
+    instance = specific(entry.entidad or entity, entry.atributos, entry.nombre, None, reference)
+    if entry.condicion is not None:
+        summary_rule(instance.nombre, entry.condicion)
+    return instance, entry

@@ -1,0 +1,129 @@
+"""Writing a model as YAML."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import os
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import yaml
+
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.options import Options
+from lupa_dist.quality import frameworks
+from lupa_dist.quality.declarations import Referencial
+from lupa_dist.quality.metrics import MetricaInstanciada, Modelo
+from lupa_dist.quality.model_file import VERSION
+from lupa_dist.quality.rules import PerfilEvaluacion, ReglaEvaluacion
+from lupa_dist.results.tables import plain
+from lupa_dist.validators import VALIDATORS
+
+
+class _Dumper(yaml.SafeDumper):
+    """Lists of values take one line, and nothing becomes an alias."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    list,
+    lambda dumper, items: dumper.represent_sequence(
+        "tag:yaml.org,2002:seq", items, flow_style=not any(isinstance(item, dict | list) for item in items)
+    ),
+)
+
+
+def _value(value: Any, where: str) -> Any:
+    if isinstance(value, Options):
+        return {name: _value(each, where) for name, each in value if name in value.model_fields_set and each is not None}
+    if isinstance(value, Mapping):
+        return {key: _value(each, where) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_value(each, where) for each in value]
+    if callable(value):
+        if getattr(value, "saved_as", None) not in VALIDATORS:
+            raise ErrorOpcion(f"{where} holds a function, and a model file holds no code. Write it as SQL.")
+        return value.saved_as
+    if isinstance(value, datetime.datetime):
+        return datetime.datetime.fromisoformat(value.isoformat())
+    if isinstance(value, Decimal):
+        return float(value) if Decimal(repr(float(value))) == value else str(value)
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float | datetime.date | None) else str(value)
+
+
+def _place(data: Any, where: str) -> str:
+    if not isinstance(data, str | os.PathLike):
+        raise ErrorOpcion(f"{where} is a frame, and a model file holds no tables. Give it as a path or a table name.")
+    return os.path.abspath(data) if os.path.exists(data) else os.fspath(data)
+
+
+def _reference(reference: Referencial, where: str) -> dict[str, Any]:
+    if "opciones_almacenamiento" in reference.lectura:
+        raise ErrorOpcion(f"{where} has storage options, which may hold credentials. Set them in the environment.")
+    defaults = dict(Referencial.model_construct())
+    given = {k: v for k, v in reference if k not in ("datos", "nombre") and v != defaults.get(k)}
+    return {"datos": _place(reference.datos, where), **_value(given, where)}
+
+
+def _entry(instance: MetricaInstanciada, entity: str, reference: str | None, rule: ReglaEvaluacion | None) -> dict[str, Any]:
+    where, specific = f"Metric {instance.nombre!r}", instance.especifica
+    if instance.metodo is not None:
+        raise ErrorOpcion(f"{where} has a custom method, and a model file holds no code.")
+    usual = specific(instance.entidades, instance.atributos, referencial=instance.referencial).nombre
+    entry = {
+        "metrica": instance.metrica.nombre,
+        "nombre": None if instance.nombre == usual else instance.nombre,
+        "nombre_especifico": None if specific.nombre == instance.metrica.nombre else specific.nombre,
+        "entidad": None if instance.entidades == (entity,) else instance.entidades,
+        "atributos": instance.atributos or None,
+        "referencial": reference,
+        **{name: specific.propiedades[name] for name in specific.given},
+        "condicion": rule and rule.condicion,
+        "desenlace": rule and rule.desenlace,
+    }
+    return dict(_value({key: value for key, value in entry.items() if value is not None}, where))
+
+
+def _rule(rule: ReglaEvaluacion) -> dict[str, Any]:
+    changed = {k: v for k, v in vars(rule).items() if v not in (None, {}) and v is not False and (k, v) != ("sobre", "medidas")}
+    return dict(_value(changed, f"Rule {rule.nombre!r}"))
+
+
+def _framework(marco: frameworks.Marco) -> Any:
+    keys = {entry["origen"]: key for key, entry in frameworks.package_data("frameworks").items()}
+    return keys.get(marco.origen) or {"nombre": marco.nombre, "factores": plain(marco.factores)}
+
+
+def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
+    entity, rules = model.entidades[0], profile.reglas if profile else ()
+    own = {
+        rule.nombre: rule
+        for rule in rules
+        if rule.sobre == "resumen" and rule.metricas == (rule.nombre,) and not rule.umbrales and rule.proporcion_minima is None
+    }
+    names: dict[int, str] = {}
+    references = {}
+    for each in (instance.referencial for instance in model.metricas):
+        if each is not None and id(each) not in names:
+            name = each.nombre if each.nombre and each.nombre not in references else f"referencial{len(names) + 1}"
+            names[id(each)], references[name] = name, _reference(each, f"The reference {name!r}")
+    entries = [_entry(each, entity, names.get(id(each.referencial)), own.pop(each.nombre, None)) for each in model.metricas]
+    inline = {each.nombre for each, entry in zip(model.metricas, entries, strict=True) if "condicion" in entry}
+    document = {
+        "version": VERSION,
+        "nombre": profile and profile.nombre,
+        "entidad": entity,
+        "marco": model.marco and _framework(model.marco),
+        "tablas": {name: _place(place, f"The table {name!r}") for name, place in model.tablas.items()},
+        "referenciales": references,
+        "metricas": entries,
+        "reglas": [_rule(rule) for rule in rules if rule.nombre not in inline],
+    }
+    filled = {key: value for key, value in document.items() if value}
+    return str(yaml.dump(filled, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf))
