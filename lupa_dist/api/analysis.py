@@ -90,7 +90,9 @@ def analizar(
         parts = _describe(facts, profile, own, time)
     scope = facts.planner.scope
     rows = facts.table.transform(partial(analysis.in_scope, scope), table.schema) if scope.columns else table
-    proposal = suggestions.proposal_of(Proposer(profile, ProposalOptions(), rows).suggestions(), ProposalOptions().max_sugerencias)
+    proposal = suggestions.proposal_of(
+        Proposer(profile, ProposalOptions(), rows).suggestions(), ProposalOptions().max_sugerencias
+    )
     suggested = suggestions.rows_of(proposal if propuesta_confirmada is None else propuesta_confirmada)
     if model is None and own.medir_propuesta and (ready := [row for row in suggested if row["estado"] == "lista"]):
         model = suggestions.model_of(ready)
@@ -104,9 +106,13 @@ def analizar(
     measured = suppressed(measured, evaluation) if measured and evaluation else measured
     marco = marco or (model.marco if model else None)
     coverage = cobertura_analisis(profile, measured, marco)
-    has_detail = measured and (measured.medidas["granularidad_detalle"].notna() & measured.medidas["resultado"].notna()).any()
+    has_detail = (
+        measured and (measured.medidas["granularidad_detalle"].notna() & measured.medidas["resultado"].notna()).any()
+    )
     meta = {key: profile.meta[key] for key in ("nombre", "fecha_hora", "version", "motor", "idioma")}
-    meta |= own.model_dump(exclude={"metadatos_variables"}) | {"proteger_datos_personales": options.proteger_datos_personales}
+    meta |= own.model_dump(exclude={"metadatos_variables"}) | {
+        "proteger_datos_personales": options.proteger_datos_personales
+    }
     parts |= {
         "propuesta_modelo": proposal,
         "decision_medicion": analysis.decisions(suggested, measured, confirmed, language),
@@ -123,7 +129,12 @@ def analizar(
 
 
 def _confirmed(
-    model: Modelo | None, proposal: Any, rules: PerfilEvaluacion | None, table: Table, given: Mapping[str, Any], options: ProfileOptions
+    model: Modelo | None,
+    proposal: Any,
+    rules: PerfilEvaluacion | None,
+    table: Table,
+    given: Mapping[str, Any],
+    options: ProfileOptions,
 ) -> Modelo | None:
     """The user's model, checked against the table before any row is read."""
     if model is not None and proposal is not None:
@@ -131,7 +142,12 @@ def _confirmed(
     if proposal is not None:
         model = suggestions.model_of([row for row in suggestions.rows_of(proposal) if row["incluir"]])
     if model is not None:
-        Run(expect(model, Modelo, "modelo_confirmado").metricas, open_inputs(model, table, given), datetime.datetime.min, options)
+        Run(
+            expect(model, Modelo, "modelo_confirmado").metricas,
+            open_inputs(model, table, given),
+            datetime.datetime.min,
+            options,
+        )
         for rule in rules.reglas if rules else ():
             check_names(rule, [each.nombre for each in model.metricas])
     return model
@@ -140,7 +156,9 @@ def _confirmed(
 def _describe(facts: TableFacts, profile: Perfil, own: AnalysisOptions, time: TimeOptions) -> dict[str, Any]:
     """All from the profile's first pass, and from passes that they share."""
     facts.max_passes = math.inf
-    values, dates = facts.planner.run(both(distribution(facts, DistributionOptions.pick(dict(own))), analyse_time(facts, time)))
+    values, dates = facts.planner.run(
+        both(distribution(facts, DistributionOptions.pick(dict(own))), analyse_time(facts, time))
+    )
     pairs = {name.removesuffix("_asociacion"): value for name, value in own if name.endswith("_asociacion")}
     pairs["metodo_numerico"] = own.metodo_asociacion_numerica
     return {
@@ -152,11 +170,15 @@ def _describe(facts: TableFacts, profile: Perfil, own: AnalysisOptions, time: Ti
     }
 
 
-def _measure(model: Modelo, data: Any, rows: Table, facts: TableFacts, own: AnalysisOptions, given: Mapping[str, Any]) -> Medicion:
+def _measure(
+    model: Modelo, data: Any, rows: Table, facts: TableFacts, own: AnalysisOptions, given: Mapping[str, Any]
+) -> Medicion:
     inputs = open_inputs(model, rows, given)
     inputs = replace(inputs, given={name: data if each is rows else each for name, each in inputs.given.items()})
     personal = {field.name: None for field in protected_columns(facts)}
-    options = facts.options.model_copy(update={"corrida": own.id_medicion or facts.options.corrida, "columnas_personales": personal})
+    options = facts.options.model_copy(
+        update={"corrida": own.id_medicion or facts.options.corrida, "columnas_personales": personal}
+    )
     measured = measure(model, inputs, options, partial(as_given, data=data))
     if (options.fraccion or 1) < 1:
         measured.medidas["estado"] = measured.medidas["estado"].replace("calculado", "observado_muestra")

@@ -57,7 +57,9 @@ def proponer_modelo(
     reject_unknown(opciones, *OPENING_OPTIONS)
     if relaciones is not None and len(options.entidades_relacion) != 2:
         raise ErrorOpcion("Option 'entidades_relacion': name the two tables of 'relaciones', in their order.")
-    proposer = Proposer(expect(perfil, Perfil, "perfil"), options, None if datos is None else open_table(datos, opciones))
+    proposer = Proposer(
+        expect(perfil, Perfil, "perfil"), options, None if datos is None else open_table(datos, opciones)
+    )
     rows = suggestions.numbered(proposer.suggestions())
     if proposer.table and (ready := [row for row in rows if row["estado"] == "lista"]):
         measured = medir(suggestions.model_of(ready), proposer.table, progreso=opciones.get("progreso"))
@@ -77,7 +79,9 @@ def modelo_desde_propuesta(propuesta: Any) -> Modelo:
     return suggestions.model_of([row for row in suggestions.rows_of(propuesta) if row["incluir"]])
 
 
-def guardar_modelo(modelo: Modelo, archivo: File, perfil: PerfilEvaluacion | None = None, sobrescribir: bool = False) -> Path:
+def guardar_modelo(
+    modelo: Modelo, archivo: File, perfil: PerfilEvaluacion | None = None, sobrescribir: bool = False
+) -> Path:
     """Write a model and its rules as YAML. Functions and references in memory cannot be written.
 
     >>> import lupa_dist as ld

@@ -22,7 +22,11 @@ def print_evaluation(evaluation: Evaluacion) -> None:
     headers = [say(f"terminal.{key}", language) for key in ("estado", "regla", "valor", "condicion")]
     print_table(out, headers, ([words[r["cumple"]], r["regla"], r["visto"], r["condicion"]] for r in rules))
     count = [rule["cumple"] for rule in rules].count
-    out.print(styled(say("terminal.resumen", language, cumplen=count(True), fallan=count(False), sin_medir=count(None)), "bold"))
+    out.print(
+        styled(
+            say("terminal.resumen", language, cumplen=count(True), fallan=count(False), sin_medir=count(None)), "bold"
+        )
+    )
 
 
 def print_analysis(analysis: Analisis) -> None:

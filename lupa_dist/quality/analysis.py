@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import NonNegativeInt, PositiveInt
 
 from lupa_dist.messages import PROTECTED_VALUE, Language
-from lupa_dist.options import Options, Share
 from lupa_dist.planner import Chunk, Scope
-from lupa_dist.profile.options import Limit
 from lupa_dist.quality.board import Tablero
 from lupa_dist.quality.evaluation import Evaluacion
 from lupa_dist.quality.measurement import Medicion, Record, records
@@ -57,7 +54,11 @@ class Analisis(Shown):
     def a_json(self) -> Record:
         parts = {each.name: getattr(self, each.name) for each in fields(self)}
         plan = {"acciones": self.plan_limpieza.acciones}
-        return dict(plain(parts | {"perfil": self.perfil.a_json(), "plan_limpieza": plan, "datos": None, "detalle_medicion": None}))
+        return dict(
+            plain(
+                parts | {"perfil": self.perfil.a_json(), "plan_limpieza": plan, "datos": None, "detalle_medicion": None}
+            )
+        )
 
     def tabla_hallazgos(self) -> pd.DataFrame:
         return self.perfil.hallazgos
@@ -78,7 +79,9 @@ class Analisis(Shown):
         )
 
 
-def decisions(suggested: Sequence[Record], measured: Medicion | None, confirmed: bool, language: Language) -> pd.DataFrame:
+def decisions(
+    suggested: Sequence[Record], measured: Medicion | None, confirmed: bool, language: Language
+) -> pd.DataFrame:
     """What was measured and what was not, and whether anybody chose it."""
     by_id, rows = {row["id_sugerencia"]: row for row in suggested}, []
     for measure in records(measured.medidas.drop_duplicates("metrica_instanciada")) if measured else ():
@@ -88,7 +91,10 @@ def decisions(suggested: Sequence[Record], measured: Medicion | None, confirmed:
         rows[-1] |= {"motivo": reason, "justificacion": origin.get("justificacion"), "confirmada": confirmed}
     for name, row in by_id.items():
         key = "no_lista" if row["estado"] != "lista" else "excluida" if confirmed else "no_pedida"
-        own = {"objeto": row["atributos"] or "(tabla)", "motivo": say(f"decision.{key}", language, estado=row["estado"])}
+        own = {
+            "objeto": row["atributos"] or "(tabla)",
+            "motivo": say(f"decision.{key}", language, estado=row["estado"]),
+        }
         rows.append(row | own | {"medida": False, "confirmada": False, "metrica_instanciada": name})
     return table(rows, _DECISIONS)
 
@@ -97,7 +103,12 @@ def warnings_of(parts: Record, language: Language) -> pd.DataFrame:
     def some(frame: pd.DataFrame, column: str) -> bool:
         return bool(frame[column].fillna(0).astype(bool).any())
 
-    profile, pairs, time, variables = parts["perfil"], parts["asociaciones"].alcance, parts["temporal"], parts["variables"].tabla
+    profile, pairs, time, variables = (
+        parts["perfil"],
+        parts["asociaciones"].alcance,
+        parts["temporal"],
+        parts["variables"].tabla,
+    )
     found = {
         ("perfil", "muestreo"): profile.meta.get("muestreo"),
         ("perfil", "casi_clave"): "casi_clave" in profile.hallazgos["tipo_hallazgo"].tolist(),
@@ -108,7 +119,8 @@ def warnings_of(parts: Record, language: Language) -> pd.DataFrame:
         ("asociaciones", "columnas_omitidas"): pairs["recortes"],
         ("temporal", "frecuencia_no_confirmada"): len(time.propuestas) and parts["meta"]["frecuencia_dias"] is None,
         ("temporal", "huecos_truncados"): some(time.resumen, "huecos_truncados"),
-        ("temporal", "columnas_omitidas"): len(time.resumen) < profile.columnas["tipo_inferido"].isin(["fecha", "fecha-hora"]).sum(),
+        ("temporal", "columnas_omitidas"): len(time.resumen)
+        < profile.columnas["tipo_inferido"].isin(["fecha", "fecha-hora"]).sum(),
         ("variables", "escalas_no_confirmadas"): not variables["confirmada"].all(),
         ("variables", "niveles_ausentes"): some(variables, "n_niveles_ausentes"),
         ("propuesta_modelo", "propuesta_truncada"): parts["propuesta_modelo"].truncado,

@@ -32,5 +32,3 @@ class AnalysisOptions(Options):
     max_columnas_temporales: PositiveInt = 50
     metadatos_variables: Any = None
     id_medicion: str | None = None
-
-

@@ -34,7 +34,9 @@ def junit_xml(evaluation: Evaluacion, name: str) -> bytes:
         return ElementTree.SubElement(parent, tag, {k: _NOT_XML.sub("\ufffd", str(v)) for k, v in attributes.items()})
 
     verdicts = [rule["cumple"] for rule in rules]
-    suite = add(root, "testsuite", name=name, tests=len(rules), failures=verdicts.count(False), errors=verdicts.count(None))
+    suite = add(
+        root, "testsuite", name=name, tests=len(rules), failures=verdicts.count(False), errors=verdicts.count(None)
+    )
     for rule in rules:
         case = add(suite, "testcase", classname=f"{name}.{rule['perfil']}", name=rule["regla"])
         if rule["cumple"] is None:

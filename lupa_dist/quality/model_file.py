@@ -24,10 +24,11 @@ from lupa_dist.quality.words import one_of
 
 VERSION = 1
 _DECLARATIONS: dict[str, type[Options]] = {"vigencia": Vigencia, "escala": Escala}
+_TAG = "tag:yaml.org,2002:"
 _PLAIN = {
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"-?(?:0|[1-9][0-9]*)",
-    "float": r"-?(?:(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+][0-9]+)?|\.inf)",
+    f"{_TAG}bool": re.compile(r"(?:true|True|TRUE|false|False|FALSE)$"),
+    f"{_TAG}int": re.compile(r"-?(?:0|[1-9][0-9]*)$"),
+    f"{_TAG}float": re.compile(r"-?(?:(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+][0-9]+)?|\.inf)$"),
 }
 
 
@@ -36,7 +37,7 @@ class _Loader(yaml.SafeLoader):
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [
-            (tag, re.compile(f"^(?:{_PLAIN[kind]})$") if (kind := tag.rpartition(":")[2]) in _PLAIN else regex)
+            (tag, _PLAIN.get(tag, regex))
             for tag, regex in resolvers
         ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
@@ -46,7 +47,9 @@ class _Loader(yaml.SafeLoader):
         keys = [str(key.value) for key, _ in node.value]
         for place, key in enumerate(keys):
             if key in keys[:place]:
-                raise yaml.MarkedYAMLError(problem=f"{key!r} appears twice", problem_mark=node.value[place][0].start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=f"{key!r} appears twice", problem_mark=node.value[place][0].start_mark
+                )
         return super().construct_mapping(node, deep)
 
 
@@ -108,7 +111,11 @@ def load(path: Path) -> Modelo:
         raise ErrorEntrada(f"Cannot read the model {path}: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        problem = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else "check its dates, and save it as UTF-8"
+        problem = (
+            f"line {mark.line + 1}: {getattr(error, 'problem', '')}"
+            if mark
+            else "check its dates, and save it as UTF-8"
+        )
         raise ErrorOpcion(f"{path} is not valid YAML: {problem}.") from None
     with _inside(str(path)):
         if _keys(content).get("version", VERSION) != VERSION:
@@ -142,7 +149,9 @@ def _model(file: _File, folder: Path) -> Modelo:
     rules = [
         summary_rule(instance.nombre, entry.condicion or NO_DEFECT[instance.metrica.orientacion], entry.desenlace)
         for instance, entry in entries
-        if entry.condicion or entry.desenlace or not any(r.metricas is None or instance.nombre in r.metricas for r in general)
+        if entry.condicion
+        or entry.desenlace
+        or not any(r.metricas is None or instance.nombre in r.metricas for r in general)
     ]
     tables = {name: _located(place, folder) for name, place in file.tablas.items()}
     model = Modelo(tuple(instance for instance, _ in entries), _framework(file.marco), tablas=tables)

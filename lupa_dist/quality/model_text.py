@@ -40,7 +40,9 @@ _Dumper.add_representer(
 
 def _value(value: Any, where: str) -> Any:
     if isinstance(value, Options):
-        return {name: _value(each, where) for name, each in value if name in value.model_fields_set and each is not None}
+        return {
+            name: _value(each, where) for name, each in value if name in value.model_fields_set and each is not None
+        }
     if isinstance(value, Mapping):
         return {key: _value(each, where) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -71,7 +73,9 @@ def _reference(reference: Referencial, where: str) -> dict[str, Any]:
     return {"datos": _place(reference.datos, where), **_value(given, where)}
 
 
-def _entry(instance: MetricaInstanciada, entity: str, reference: str | None, rule: ReglaEvaluacion | None) -> dict[str, Any]:
+def _entry(
+    instance: MetricaInstanciada, entity: str, reference: str | None, rule: ReglaEvaluacion | None
+) -> dict[str, Any]:
     where, specific = f"Metric {instance.nombre!r}", instance.especifica
     if instance.metodo is not None:
         raise ErrorOpcion(f"{where} has a custom method, and a model file holds no code.")
@@ -91,7 +95,9 @@ def _entry(instance: MetricaInstanciada, entity: str, reference: str | None, rul
 
 
 def _rule(rule: ReglaEvaluacion) -> dict[str, Any]:
-    changed = {k: v for k, v in vars(rule).items() if v not in (None, {}) and v is not False and (k, v) != ("sobre", "medidas")}
+    changed = {
+        k: v for k, v in vars(rule).items() if v not in (None, {}) and v is not False and (k, v) != ("sobre", "medidas")
+    }
     return dict(_value(changed, f"Rule {rule.nombre!r}"))
 
 
@@ -105,7 +111,10 @@ def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
     own = {
         rule.nombre: rule
         for rule in rules
-        if rule.sobre == "resumen" and rule.metricas == (rule.nombre,) and not rule.umbrales and rule.proporcion_minima is None
+        if rule.sobre == "resumen"
+        and rule.metricas == (rule.nombre,)
+        and not rule.umbrales
+        and rule.proporcion_minima is None
     }
     names: dict[int, str] = {}
     references = {}
@@ -113,7 +122,9 @@ def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
         if each is not None and id(each) not in names:
             name = each.nombre if each.nombre and each.nombre not in references else f"referencial{len(names) + 1}"
             names[id(each)], references[name] = name, _reference(each, f"The reference {name!r}")
-    entries = [_entry(each, entity, names.get(id(each.referencial)), own.pop(each.nombre, None)) for each in model.metricas]
+    entries = [
+        _entry(each, entity, names.get(id(each.referencial)), own.pop(each.nombre, None)) for each in model.metricas
+    ]
     inline = {each.nombre for each, entry in zip(model.metricas, entries, strict=True) if "condicion" in entry}
     document = {
         "version": VERSION,

@@ -71,7 +71,9 @@ class Proposer:
         self.entity, self.language = meta["nombre"] or "tabla", meta["idioma"]
         names = Counter(column["columna"] for column in listed)
         inner = tuple(c["columna"] + mark for c in listed if c["tipo_declarado"] in _NESTED for mark in ".[{")
-        self.columns = {c["columna"]: c for c in listed if names[c["columna"]] == 1 and not c["columna"].startswith(inner)}
+        self.columns = {
+            c["columna"]: c for c in listed if names[c["columna"]] == 1 and not c["columna"].startswith(inner)
+        }
 
     def _row(self, metric: str, columns: Sequence[str], priority: str, origin: str, why: str, **given: Any) -> Record:
         bound = {"entidades_ligadas": [self.entity], "atributos_ligados": list(columns), "configuracion": {}}
@@ -105,7 +107,9 @@ class Proposer:
         few = 2 <= (distinct or 0) <= self.options.max_valores_dominio and column["tasa_distintos"] <= 0.5
         if is_text and few and self.table:
             why = self._say("dominio", n=distinct)
-            yield self._row("ValoresPosiblesPorExtension", [name], "baja", "perfil:dominio_observado", why, learns="valores")
+            yield self._row(
+                "ValoresPosiblesPorExtension", [name], "baja", "perfil:dominio_observado", why, learns="valores"
+            )
         if self.options.conservar_lo_sano and self.table:
             yield from self._sound(column, total)
 
@@ -114,7 +118,10 @@ class Proposer:
         applies = self.profile.meta.get("aplicabilidad", {}).get(name)
         if applies == PROTECTED_VALUE or (not applies and total != column["n"]):
             return
-        given = {"configuracion": {"aplicable": applies} if applies else {}, "condicion": threshold((total - real) / total)}
+        given = {
+            "configuracion": {"aplicable": applies} if applies else {},
+            "condicion": threshold((total - real) / total),
+        }
         if real or disguised:
             findings = self.profile.hallazgos
             kinds = [kind for kind in findings["tipo_hallazgo"][findings["columna"] == name] if "faltantes" in kind]
@@ -128,11 +135,18 @@ class Proposer:
         """What holds today, or may: measuring then confirms it or drops it."""
         name, given = column["columna"], {"incluir": True, "only_if_perfect": True}
         is_code = column["tipo_inferido"] in ("entero", "texto", "identificador")
-        if is_code and total >= _LEAST_KEY_ROWS and not column["n_faltantes"] and (column["tasa_distintos"] or 0) > 0.95:
+        if (
+            is_code
+            and total >= _LEAST_KEY_ROWS
+            and not column["n_faltantes"]
+            and (column["tasa_distintos"] or 0) > 0.95
+        ):
             yield self._row("AtributoDuplicado", [name], "alta", "perfil:sin_repetidos", self._say("unica"), **given)
         if column["n_negativos"] == 0 and column["tipo_inferido"] in ("entero", "doble"):
             why, origin = self._say("no_negativa"), "perfil:sin_negativos"
-            yield self._row("ValoresPosiblesPorComprension", [name], "baja", origin, why, configuracion={"minimo": 0}, **given)
+            yield self._row(
+                "ValoresPosiblesPorComprension", [name], "baja", origin, why, configuracion={"minimo": 0}, **given
+            )
 
     def _duplicates(self) -> Iterator[Record]:
         general = self.profile.general
@@ -147,9 +161,14 @@ class Proposer:
         for found in plain(self.profile.dependencias):
             a, b, share = found["determinante"], found["dependiente"], found["cumplimiento"]
             if a in self.columns and b in self.columns:
-                why, priority = self._say("dependencia", a=a, b=b, proporcion=share), "alta" if found["exacta"] else "media"
+                why, priority = (
+                    self._say("dependencia", a=a, b=b, proporcion=share),
+                    "alta" if found["exacta"] else "media",
+                )
                 given = {"incluir": found["exacta"], "condicion": threshold(share), "learns": "combinaciones"}
-                yield self._row("ReglaIntegridadIntraEntidad", [a, b], priority, f"dependencia_funcional:{a}->{b}", why, **given)
+                yield self._row(
+                    "ReglaIntegridadIntraEntidad", [a, b], priority, f"dependencia_funcional:{a}->{b}", why, **given
+                )
 
     def _with_values(self, rows: list[Record]) -> list[Record]:
         """Read the domains and the mappings, all in one pass."""

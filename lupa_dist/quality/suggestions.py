@@ -63,11 +63,15 @@ def model_of(rows: Sequence[Record], *, by_id: bool = True) -> Modelo:
     generic, instances, rules = generic_metrics(), [], []
     for row in rows:
         if row["estado"] != "lista":
-            raise ErrorOpcion(f"{row['id_sugerencia']} is {row['estado']!r}. Complete it and mark it 'lista', or leave it out.")
+            raise ErrorOpcion(
+                f"{row['id_sugerencia']} is {row['estado']!r}. Complete it and mark it 'lista', or leave it out."
+            )
         metric = generic[one_of(row["metrica"], generic, "metrica")]
         specific = metric(f"{metric.nombre}Propuesto" if by_id else None, **row["configuracion"])
         name = row["id_sugerencia"] if by_id else None
-        instances.append(specific(row["entidades_ligadas"], row["atributos_ligados"], name, None, row.get("referencial")))
+        instances.append(
+            specific(row["entidades_ligadas"], row["atributos_ligados"], name, None, row.get("referencial"))
+        )
         rules.append(summary_rule(instances[-1].nombre, row.get("condicion") or NO_DEFECT[metric.orientacion]))
     return Modelo(tuple(instances), perfil=PerfilEvaluacion("propuesta", tuple(rules)))
 

@@ -22,7 +22,9 @@ from lupa_dist.quality.analysis_options import AnalysisOptions
 @json_flag
 @html_flag
 @conf_flag
-@option_flags(RunOptions, AnalysisOptions, ProfileOptions, ReadOptions, skip=("conservar_datos", "conservar_detalle_medicion"))
+@option_flags(
+    RunOptions, AnalysisOptions, ProfileOptions, ReadOptions, skip=("conservar_datos", "conservar_detalle_medicion")
+)
 def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, **flags: Any) -> None:
     """Profile a table, describe it, propose metrics and a cleanup, and measure them.
 

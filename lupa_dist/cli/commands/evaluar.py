@@ -23,12 +23,16 @@ _OWN = ("nombre", "corrida", "fecha", "idioma", "columnas_personales", "proteger
 @click.option("--modelo", metavar="FILE", help="The YAML model, such as `lupa-dist proponer` prints.")
 @click.option("--tabla", multiple=True, metavar="NAME=RUTA", help="Another table that the model names.")
 @click.option("--junit", metavar="FILE", help="Also write the verdicts as JUnit XML.")
-@click.option("--almacen", metavar="VALUE", help="A folder, a URL or, on Spark, catalog.schema, where the run is stored.")
+@click.option(
+    "--almacen", metavar="VALUE", help="A folder, a URL or, on Spark, catalog.schema, where the run is stored."
+)
 @json_flag
 @html_flag
 @conf_flag
 @option_flags(RunOptions, ProfileOptions, ReadOptions, skip=tuple(set(ProfileOptions.model_fields) - set(_OWN)))
-def command(ruta: str, tabla: tuple[str, ...], as_json: bool, html: Path | None, conf: Path | None, **flags: Any) -> None:
+def command(
+    ruta: str, tabla: tuple[str, ...], as_json: bool, html: Path | None, conf: Path | None, **flags: Any
+) -> None:
     """Check a table against a quality model.
 
     The exit status is 1 if a rule fails or could not be measured.
@@ -41,7 +45,9 @@ def command(ruta: str, tabla: tuple[str, ...], as_json: bool, html: Path | None,
     from lupa_dist.quality.junit import junit_xml
 
     options = settings(conf, flags)
-    file, junit, place, name, run = (options.pop(key, None) for key in ("modelo", "junit", "almacen", "nombre", "corrida"))
+    file, junit, place, name, run = (
+        options.pop(key, None) for key in ("modelo", "junit", "almacen", "nombre", "corrida")
+    )
     if file is None:
         raise ErrorOpcion("Give the model with --modelo FILE. `lupa-dist proponer RUTA` prints one to start from.")
     if junit and any(os.path.realpath(junit) == os.path.realpath(other) for other in (ruta, file)):
@@ -70,5 +76,7 @@ def _with_tables(model: Any, flags: tuple[str, ...]) -> Any:
 
     if not all("=" in flag for flag in flags):
         raise ErrorOpcion("--tabla takes NAME=RUTA, such as clientes=clientes.parquet.")
-    given = {one_of(name, model.entidades, "tabla"): place for name, _, place in (flag.partition("=") for flag in flags)}
+    given = {
+        one_of(name, model.entidades, "tabla"): place for name, _, place in (flag.partition("=") for flag in flags)
+    }
     return replace(model, tablas={**model.tablas, **given})

@@ -34,12 +34,17 @@ def command(ruta: str, conf: Path | None, **flags: Any) -> None:
     options = settings(conf, flags)
     table = open_table(ruta, options)
     profile = perfilar(table, **options)
-    proposal = proponer_modelo(profile, table, max_sugerencias=None, conservar_lo_sano=True, progreso=options.get("progreso"))
+    proposal = proponer_modelo(
+        profile, table, max_sugerencias=None, conservar_lo_sano=True, progreso=options.get("progreso")
+    )
     rows = _worth_keeping(suggestions.rows_of(proposal))
     if not rows:
         raise ErrorEntrada("There is nothing to propose: the table has no rows, or no column with a name of its own.")
     model = suggestions.model_of(rows, by_id=False)
-    click.echo(f"# {say('propuesta.cabecera', profile.meta['idioma'])}\n{model_text.dump(model, model.perfil)}".encode(), nl=False)
+    click.echo(
+        f"# {say('propuesta.cabecera', profile.meta['idioma'])}\n{model_text.dump(model, model.perfil)}".encode(),
+        nl=False,
+    )
 
 
 def _worth_keeping(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

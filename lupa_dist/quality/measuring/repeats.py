@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from lupa_dist.arrays import run_starts, to_numpy
 from lupa_dist.columns import Field
-from lupa_dist.columns.hashing import NULL_HASH, Hashes, combine, mix
+from lupa_dist.columns.hashing import combine, mix
 from lupa_dist.planner import Chunk, Exchange
 from lupa_dist.quality.measuring.keys import grouped, lanes
 from lupa_dist.quality.measuring.tally import Tally
