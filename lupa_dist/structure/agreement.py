@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.arrays import run_starts, to_numpy
 from lupa_dist.columns.hashing import Hashes, mix
@@ -91,10 +92,15 @@ class Agreement:
 
     @property
     def scatter(self) -> float:
-        """Groups with a violation, over those that as many violations would hit if they fell at random."""
-        groups, rows = self.sums["groups by size"][1:], self.sums["rows by size"][1:]
-        spared = (1 - self.violations / rows.sum()) ** (rows / np.maximum(groups, 1))
-        return float(self.sums["split groups"] / (groups @ (1 - spared)))
+        groups, rows = self.sums["groups by size"], self.sums["rows by size"]
+        return scatter(self.violations, self.sums["split groups"], rows / np.maximum(groups, 1), groups)
+
+
+def scatter(violations: int, split: int, sizes: np.ndarray, groups: np.ndarray) -> float:
+    """The `split` groups, over those that as many violations would hit at random. `groups` counts each size."""
+    sizes, groups = sizes[sizes > 1], groups[sizes > 1]
+    spared = (1 - violations / (sizes * groups).sum()) ** sizes
+    return float(split / (groups * (1 - spared)).sum())
 
 
 def _smallest(hashes: np.ndarray) -> np.ndarray:
@@ -108,7 +114,11 @@ def pair_hashes(x: np.ndarray, y: np.ndarray) -> Hashes:
 
 def tally_votes(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> tuple[Votes, np.ndarray]:
     """The votes of hashed pairs that may repeat, and the index of one occurrence of each distinct pair."""
-    order = np.lexsort([y, x])
+    order = np.argsort(x)
+    # Most groups have one value, and need no second sort.
+    mixed = order[:-1][(np.diff(x[order]) == 0) & (np.diff(y[order]) != 0)]
+    places = np.flatnonzero(to_numpy(pc.is_in(pa.array(x[order]), pa.array(x[mixed])))) if len(mixed) else mixed
+    order[places] = order[places][np.lexsort([y[order[places]], x[order[places]]])]
     pairs = run_starts(x[order], y[order])
     firsts = order[pairs]
     return Votes(np.add.reduceat(counts[order], pairs) if len(pairs) else counts, run_starts(x[firsts])), firsts

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lupa_dist.columns import Field, Kind
+from lupa_dist.arrays import to_numpy
+from lupa_dist.columns import Column, Field, Kind
 from lupa_dist.columns.field import NESTED
 from lupa_dist.planner import Chunk
 from lupa_dist.profile.column_facts import ColumnFacts
@@ -48,7 +49,7 @@ class Cells:
         """For each cell, its index among the chunk's distinct values, or `ABSENT`."""
 
         def build() -> np.ndarray:
-            codes, usable = chunk.column(self.field).codes, self.usable(chunk)
+            codes, usable = _codes(chunk.column(self.field)), self.usable(chunk)
             return codes if usable.all() else np.where(usable, codes, ABSENT)
 
         return chunk.shared((self, "codes"), build)
@@ -59,6 +60,18 @@ class Cells:
         if self.hidden is None:
             return floats
         return chunk.shared((self, "quantities"), lambda: np.where(self.usable(chunk), floats, np.nan))
+
+
+def _codes(column: Column) -> np.ndarray:
+    """`column.codes` of the present cells. For integers in a narrow range, a look-up is far quicker than a search."""
+    if not column.in_numpy or column.numbers.dtype != np.int64 or not len(column.distinct):
+        return column.codes
+    values = to_numpy(column.distinct.values)
+    if (width := int(values[-1]) - int(values[0])) > 8 * len(column):
+        return column.codes
+    places = np.zeros(width + 1, dtype=np.int32)
+    places[values - values[0]] = np.arange(len(values))
+    return places.take(column.numbers - values[0], mode="clip")
 
 
 def count_pairs(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, ...]:

@@ -19,7 +19,7 @@ from lupa_dist.planner import Steps, ask
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.results.draft import NotRun
-from lupa_dist.structure.agreement import Agreement, CountAgreement, Votes
+from lupa_dist.structure.agreement import Agreement, CountAgreement, Votes, scatter
 from lupa_dist.structure.cells import Cells, count_pairs, scalar_columns
 from lupa_dist.structure.counting import may_be_luck
 
@@ -31,6 +31,7 @@ _SCREENED_PAIRS = 2000
 _OF_CHANCE = 0.5
 _FEW_COPIES = 3
 _LEAST_SURPLUS = 10
+_SCATTERED = 0.45
 _DIVERSE = 0.2
 _LARGE_GROUPS = 8
 _NOISE_IF_DIVERSE = 0.25
@@ -235,5 +236,11 @@ class _Nominator:
         noise = self._noise(x, chance)
         # In a thin sample most groups show one row, which cannot disagree.
         informative = rows if self.facts.sample.complete else min(rows, 2 * surplus)
-        expected = max(tolerated * informative, noise * surplus)
-        return (chance, noise) if violations <= expected + 3 * math.sqrt(expected) + 1 else None
+        if violations <= tolerated * informative + 2 * math.sqrt(tolerated * informative) + 1:
+            return chance, noise
+        # Counting is costly for many small groups, so a sample that barely sees them must show more.
+        expected = surplus * (noise if 2 * surplus > len(sizes) or self.facts.sample.complete else noise / 4)
+        if violations > expected + 2 * math.sqrt(expected) + 1:
+            return None
+        split = int(np.count_nonzero(sizes > votes.tops))
+        return (chance, noise) if scatter(violations, split, sizes, np.ones(len(sizes))) >= _SCATTERED else None
