@@ -89,6 +89,8 @@ def rederive(
     # What a reader notes of a file is not in a frame, and is no sign of other data.
     listed = listed[listed["columna"].notna() | (listed["tipo_hallazgo"] == "filas_duplicadas")]
     listed = listed[listed["unidad_conteo"].isin(["fila", "elemento", "valor_distinto", "geometria"])]
+    if key_of(profile) != list(facts.options.clave):
+        listed = listed[~listed["tipo_hallazgo"].str.startswith("clave_")]
     for name, kind, count in zip(listed["id_hallazgo"], listed["tipo_hallazgo"], listed["n_afectados"], strict=True):
         now = findings[name].affected if name in findings else 0
         if (not types or kind in types) and now != count:

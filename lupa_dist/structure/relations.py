@@ -39,7 +39,7 @@ class RelationOptions(Options):
     podar: bool = False
 
 
-def _written(values: pa.Array, field: Field) -> pa.Array:
+def written(values: pa.Array, field: Field) -> pa.Array:
     """One spelling for equal values of any type, so that `7`, `7.0` and the `"7"` of a CSV file meet."""
     if field.kind in (Kind.TEXT, Kind.BINARY):
         return values
@@ -64,7 +64,7 @@ def _written(values: pa.Array, field: Field) -> pa.Array:
 
 def _keyed(counted: Counts, field: Field, number: int) -> pa.Table:
     with np.errstate(invalid="ignore"):
-        first, second = hash_bytes(_written(counted.values, field))
+        first, second = hash_bytes(written(counted.values, field))
     return pa.table([first, second, np.full(len(first), number, dtype=np.int32), counted.counts], schema=_KEYED)
 
 

@@ -1,0 +1,110 @@
+"""Looking into one column."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lupa_dist.api.opening import open_table
+from lupa_dist.api.surveying import facts_of
+from lupa_dist.columns import Kind
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.options import Options, Share
+from lupa_dist.profile.column_facts import ColumnFacts
+from lupa_dist.structure.cells import scalar_columns
+from lupa_dist.structure.column_shapes import TipoInferido, date_formats, inferred_type
+from lupa_dist.structure.patterns import patterns
+from lupa_dist.structure.result import TablaConAlcance
+
+__all__ = ["TipoInferido", "descubrir_patrones", "detectar_formatos_fecha", "inferir_tipo", "sentinelas_naniar"]
+
+sentinelas_naniar = (-9, -99, -999, -9999, 9999, 66, 77, 88)
+"""The stand-ins for a missing number that the R package naniar lists, to pass as `sentinelas_numericos`."""
+
+
+class _TypeOptions(Options):
+    umbral: Share
+
+
+def _column(x: Any, name: str | None, given: Mapping[str, Any], **named: Any) -> ColumnFacts:
+    if isinstance(x, pa.Array | pa.ChunkedArray):
+        x = pa.table({"x": x})
+    elif isinstance(x, list | tuple | range | np.ndarray | pd.Index | pd.Categorical):
+        x = pd.Series(x, name="x", dtype=object if isinstance(x, list | tuple) else None)
+    table = open_table(x, given)
+    if name is None and len(table.schema) != 1:
+        raise ErrorOpcion(f"x has {len(table.schema):,} columns. Pass one of them, or name it with columna=.")
+    return facts_of(table, given, columnas=name, **named).columns[0]
+
+
+def inferir_tipo(
+    x: Any, umbral: float = 0.8, muestra: float = 100_000, columna: str | None = None, **opciones: Any
+) -> TipoInferido:
+    """Tell the type that a column's values have, from all its rows. Nulls and blanks are left out.
+
+    Args:
+        x: A list, an array, a series, or anything that `perfilar` takes.
+        umbral: The share of the values that a type must read.
+        muestra: Accepted for scripts written for R lupa; it does not change the result.
+        columna: The column, if `x` has several.
+        **opciones: Options of `perfilar`.
+
+    Examples:
+        >>> inferir_tipo(["1", "2", "3", "4", "cinco", None])
+        <TipoInferido entero: 4 of 5 values>
+    """
+    share = _TypeOptions.pick(locals()).umbral
+    return inferred_type(_column(x, columna, opciones, muestra=muestra), share)
+
+
+def descubrir_patrones(
+    x: Any,
+    distinguir_mayusculas: bool = True,
+    expandir: bool = False,
+    max_patrones: int = 20,
+    na_rm: bool = True,
+    muestra: float = 100_000,
+    umbral_raro: float = 0.05,
+    columna: str | None = None,
+    **opciones: Any,
+) -> TablaConAlcance:
+    """Count the shapes of a column's values over all its rows, the commonest first: `AB-1` is `A+-9`.
+
+    Args:
+        x: A list, an array, a series, or anything that `perfilar` takes.
+        distinguir_mayusculas: Whether capitals are `A` and not `a`.
+        expandir: Whether to write runs in full, as `AA-9`.
+        max_patrones: Patterns to list.
+        na_rm: Whether to leave nulls out; if not, they are a row with a null pattern.
+        muestra: Accepted for scripts written for R lupa; it does not change the result.
+        umbral_raro: Patterns below this share count in `alcance["n_patrones_raros"]`.
+        columna: The column, if `x` has several.
+        **opciones: Options of `perfilar`.
+
+    Examples:
+        >>> descubrir_patrones(["AB-1", "CD-2", "7"])[["patron", "n"]].values.tolist()
+        [['A+-9', 2], ['9', 1]]
+    """
+    named = {"distinguir_mayusculas": distinguir_mayusculas, "expandir": expandir, "max_patrones": max_patrones}
+    column = _column(x, columna, opciones, muestra=muestra, umbral_patron_raro=umbral_raro, **named)
+    if column not in scalar_columns(column.table) or column.field.kind is Kind.BINARY:
+        raise ErrorOpcion(f"A column of type {column.field.declared} has no patterns. Pass text, numbers or dates.")
+    return column.table.planner.run(patterns(column, with_nulls=not na_rm))
+
+
+def detectar_formatos_fecha(
+    x: Any, muestra: float = 100_000, columna: str | None = None, **opciones: Any
+) -> TablaConAlcance:
+    """Count the date formats of a text column over all its rows, the commonest first.
+
+    The arguments are those of `inferir_tipo`. A format that another order of day and month also fits is a `candidato`.
+
+    Examples:
+        >>> detectar_formatos_fecha(["31/01/2024", "01/02/2024"])[["formato", "n", "estado"]].values.tolist()
+        [['%d/%m/%Y', 2, 'confirmado']]
+    """
+    return date_formats(_column(x, columna, opciones, muestra=muestra))

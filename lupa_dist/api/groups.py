@@ -1,0 +1,39 @@
+"""Profiling each group of a table's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from lupa_dist.api.opening import open_table
+from lupa_dist.api.profile import profile_options
+from lupa_dist.structure.groups import GroupOptions, PerfilPorGrupos, profile_groups
+
+__all__ = ["PerfilPorGrupos", "perfilar_por"]
+
+
+def perfilar_por(
+    datos: Any, por: str, clave: str | Sequence[str] | None = None, min_filas: int = 30, **opciones: Any
+) -> PerfilPorGrupos:
+    """Give the findings of each group of rows that share a value. The scans do not grow with the groups.
+
+    Nulls make the group `(ausente)`. A column with no value in a group is left out of it, unless it is in `clave`.
+
+    Args:
+        datos: Anything that `perfilar` takes.
+        por: The column to group by, which is not profiled.
+        clave: The columns that identify a row within its group.
+        min_filas: Smaller groups are only listed, in `cobertura_grupos`.
+        **opciones: Options of `perfilar`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> datos = pd.DataFrame({"sede": ["a", "a", "b", "b"], "canal": ["web", "app", "web", "app "]})
+        >>> grupos = perfilar_por(datos, "sede", min_filas=2, diagnosticos=["espacios_sobrantes"])
+        >>> grupos[["grupo", "tipo_hallazgo"]].values.tolist()
+        [['b', 'espacios_sobrantes']]
+    """
+    grouping = GroupOptions.pick(locals())
+    given = {name: value for name, value in {"clave": clave, **opciones}.items() if value is not None}
+    options = profile_options(given)
+    return profile_groups(open_table(datos, given), options, grouping)

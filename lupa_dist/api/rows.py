@@ -1,0 +1,91 @@
+"""From a profile back to the rows and cells that it is about."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lupa_dist.api.opening import OPENING_OPTIONS, as_given, open_table
+from lupa_dist.engine import Table
+from lupa_dist.errors import AvisoLupa, ErrorOpcion, did_you_mean
+from lupa_dist.options import reject_unknown
+from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.results.profile import Perfil
+from lupa_dist.structure.affected import affected_rows, can_regroup, is_partial
+from lupa_dist.structure.rederive import check_profile, rederive
+from lupa_dist.structure.suspects import suspect_cells
+
+__all__ = ["celdas_sospechosas", "filas_afectadas"]
+
+
+def _opened(profile: Perfil, data: Any, given: dict[str, Any]) -> Table:
+    check_profile(profile)
+    reject_unknown(given, ProfileOptions, *OPENING_OPTIONS)
+    return open_table(data, given)
+
+
+def filas_afectadas(perfil: Perfil, datos: Any, id_hallazgo: str, **opciones: Any) -> Any:
+    """Give every row that a finding is about, unmasked, as the kind of frame given.
+
+    The finding is derived again from `datos` with the profile's settings, and must come out the same.
+    A pandas frame keeps its index. For a path or a table name the result is a lazy frame of the engine.
+
+    Args:
+        perfil: From `perfilar` or `leer_perfil`.
+        datos: The table that was profiled.
+        id_hallazgo: From `perfil.hallazgos`.
+        **opciones: Engine and reading options, and any `donde` or `aplicabilidad` that the profile hides.
+
+    Examples:
+        >>> import pandas as pd, lupa_dist as ld
+        >>> datos = pd.DataFrame({"canal": ["web", "app ", "tienda"]})
+        >>> perfil = ld.perfilar(datos, diagnosticos=["espacios_sobrantes"])
+        >>> filas_afectadas(perfil, datos, perfil.hallazgos["id_hallazgo"][0]).index.tolist()
+        [1]
+    """
+    table = _opened(perfil, datos, opciones)
+    types = dict(zip(perfil.hallazgos["id_hallazgo"], perfil.hallazgos["tipo_hallazgo"], strict=True))
+    if not isinstance(id_hallazgo, str) or id_hallazgo not in types:
+        advice = did_you_mean(id_hallazgo, types) if types else "It has none."
+        raise ErrorOpcion(f"id_hallazgo: the profile has no such finding. {advice}")
+    again = rederive(perfil, table, opciones, [types[id_hallazgo]])
+    finding = again.findings.get(id_hallazgo)
+    if finding is None or finding.rows is None:
+        raise ErrorOpcion(f"id_hallazgo: {id_hallazgo} picks no rows. Its evidence and trace hold all that is known.")
+    if is_partial(finding) and not can_regroup(finding):
+        warnings.warn(f"{id_hallazgo} covers part of the column ({finding.trace_scope}).", AvisoLupa, stacklevel=2)
+    if not isinstance(datos, pd.DataFrame | pd.Series):
+        return as_given(affected_rows(again.facts, finding), datos)
+    rows = affected_rows(again.facts, finding, located=True).collect()
+    return datos.iloc[again.facts.planner.positions.in_table(np.sort(rows.columns[-1].to_numpy()))]
+
+
+def celdas_sospechosas(perfil: Perfil, datos: Any, **opciones: Any) -> Any:
+    """Name the cells that are probably wrong, as the kind of frame given. No cell's value is shown.
+
+    These are the rare spelling and not the dominant one, the value that breaks a dependency, the odd
+    pattern, the stray unit, and the null where a value is expected.
+
+    Args:
+        perfil: From `perfilar` or `leer_perfil`.
+        datos: The table that was profiled.
+        **opciones: `clave`, engine and reading options, and any predicate that the profile hides.
+
+    Returns:
+        A row per cell: the `clave` columns (else `fila`, from 0), `columna` and `tipo_hallazgo`.
+
+    Examples:
+        >>> import pandas as pd, lupa_dist as ld
+        >>> datos = pd.DataFrame({"n": range(30), "canal": ["web", "app"] * 14 + ["web", None]})
+        >>> celdas_sospechosas(ld.perfilar(datos), datos).values.tolist()
+        [[29, 'canal', 'faltantes']]
+    """
+    again = rederive(perfil, _opened(perfil, datos, opciones), opciones)
+    findings = list(again.findings.values())
+    if partial := [name for name, finding in again.findings.items() if finding.suspects and is_partial(finding)]:
+        notice = f"Only some cells of {', '.join(partial)} are named. filas_afectadas gives their rows."
+        warnings.warn(notice, AvisoLupa, stacklevel=2)
+    return as_given(suspect_cells(again.facts, findings, again.facts.layout.key), datos)
