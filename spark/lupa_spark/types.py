@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
+from lupa_dist.columns.geometry_tags import wkb_tags
 from lupa_dist.engine.limits import MAX_DEPTH, too_deep
 
 # Spark 4.2 must be told the zone; earlier versions take UTC.
@@ -33,11 +34,20 @@ def positional(frame: DataFrame) -> tuple[DataFrame, pa.Schema]:
     Repeated, dotted and backticked names all break `mapInArrow`.
     """
     names, kinds = frame.columns, [field.dataType for field in frame.schema.fields]
+    tags = [_tags(kind) for kind in kinds]
     frame = frame.toDF(*(f"c{i}" for i in range(len(names))))
     if sum(_needs_converting(kind, f"Column {name!r}") for name, kind in zip(names, kinds, strict=True)):
         frame = frame.select(*(_converted(F.col(f"c{i}"), kind).alias(f"c{i}") for i, kind in enumerate(kinds)))
         kinds = [field.dataType for field in frame.schema.fields]
-    return frame, pa.schema([(name, to_arrow_type(kind, **_IN_UTC)) for name, kind in zip(names, kinds, strict=True)])
+    types = [to_arrow_type(kind, **_IN_UTC) for kind in kinds]
+    return frame, pa.schema(
+        pa.field(name, kind, metadata=tag) for name, kind, tag in zip(names, types, tags, strict=True)
+    )
+
+
+def _tags(kind: DataType) -> dict[bytes, bytes] | None:
+    srid = getattr(kind, "srid", None)
+    return None if srid is None else wkb_tags(f"EPSG:{srid}" if srid > 0 else None)
 
 
 def spark_schema(schema: pa.Schema) -> StructType:

@@ -1,4 +1,5 @@
 import datetime
+import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,11 +10,12 @@ from lupa_dist.api.opening import open_table, table_name_parts
 from lupa_dist.engine import Condition
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from tests.reading.helpers import Read, saved
+from tests.support import as_table
 
 
 def written(folder, name, columns, **options):
     path = saved(folder, b"", name)
-    pq.write_table(pa.table(columns), path, **options)
+    pq.write_table(as_table(columns), path, **options)
     return path
 
 
@@ -77,6 +79,17 @@ def test_row_groups_are_grouped_and_pruned_by_their_bounds(tmp_path, monkeypatch
     assert all(part.may_match([Condition(1, ">", (5.0,)), Condition(0, "=", ("7",))]) for part in parts)
     assert [pa.types.is_dictionary(kind) for kind in next(parts[0].read([2, 3])).schema.types] == [True, False]
     assert read.source.schema.field("t").type == pa.string()
+
+
+def test_geoparquet_keeps_its_reference_system(tmp_path):
+    geo = {"columns": {"a": {"encoding": "WKB"}, "b": {"encoding": "WKB", "crs": None}}}
+    table = pa.table({"a": [b""], "b": [b""], "c": [b""]}, metadata={"geo": json.dumps(geo)})
+    for data in (table, written(tmp_path, "t.parquet", table)):
+        tags = [
+            (field.metadata or {}).get(b"ARROW:extension:metadata")
+            for field in open_table(data, {"motor": "dask"}).schema
+        ]
+        assert tags == [b'{"crs": "OGC:CRS84"}', b'{"crs": null}', None]
 
 
 def test_clashing_schemas_name_both_files(tmp_path):

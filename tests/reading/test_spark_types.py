@@ -19,6 +19,8 @@ def test_types_that_arrow_lacks_are_converted_at_any_depth(spark):
     if spark.version >= "4":
         expressions |= {"parse_json('{\"a\": 1}')": '{"a":1}', "map('k', parse_json('[1]'))": [("k", "[1]")]}
     if spark.version >= "4.2":
-        expressions[f"st_geomfromwkb(X'{POINT.hex()}')"] = POINT
+        expressions[f"st_geomfromwkb(X'{POINT.hex()}', 4326)"] = POINT
     table = open_table(spark.sql(f"SELECT {', '.join(expressions)}"), {}).collect()
     assert [column[0].as_py() for column in table.columns] == list(expressions.values())
+    if spark.version >= "4.2":
+        assert table.schema[-1].metadata[b"ARROW:extension:metadata"] == b'{"crs": "EPSG:4326"}'

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from lupa_dask.sources.matching import plain_type
 from lupa_dask.sources.pandas_types import columns_of, to_arrow, to_text
 from lupa_dist.arrays import from_ipc, to_ipc
+from lupa_dist.columns.geometry_tags import geometry_tags, wkb_tags
 from lupa_dist.engine import Origin, Part, Source
 from lupa_dist.engine.limits import check_cells
 from lupa_dist.engine.streams import CHUNK_ROWS
@@ -73,7 +74,20 @@ def memory_source(data: Any) -> Source:
 
 def from_pandas(frame: pd.DataFrame) -> pa.Table:
     columns = columns_of(frame)
-    return pa.Table.from_arrays([to_arrow(values) for _, values in columns], names=[name for name, _ in columns])
+    arrays = [to_arrow(values) for _, values in columns]
+    fields = [
+        pa.field(name, array.type, metadata=_tags(values))
+        for (name, values), array in zip(columns, arrays, strict=True)
+    ]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _tags(values: pd.Series) -> dict[bytes, bytes] | None:
+    """A GeoPandas column keeps its reference system."""
+    if values.dtype.name != "geometry":
+        return None
+    crs = values.array.crs
+    return wkb_tags(None if crs is None else crs.to_json_dict())
 
 
 def _from_polars(frame: pl.DataFrame) -> pa.Table:
@@ -102,6 +116,9 @@ def _from_arrow(table: pa.Table) -> pa.Table:
             column = pa.chunked_array([chunk.storage for chunk in column.chunks], field.type.storage_type)
         elif "string_view" in name or "binary_view" in name:
             column = column.cast(plain_type(field.type))
-        if column.type != field.type:
-            table = table.set_column(i, field.with_type(column.type), column)
+        tags = geometry_tags(field, table.schema)
+        if tags or column.type != field.type:
+            table = table.set_column(
+                i, field.with_type(column.type).with_metadata(tags or field.metadata or {}), column
+            )
     return table

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from lupa_dask.sources.files import File, reading
 from lupa_dask.sources.matching import is_text, places, plain_type
 from lupa_dask.sources.parts import Block, Choose, OpenFile, may_hold
+from lupa_dist.columns.geometry_tags import geometry_tags
 from lupa_dist.engine import Condition
 from lupa_dist.engine.streams import CHUNK_BYTES, CHUNK_ROWS
 from lupa_dist.errors import ErrorEntrada
@@ -108,7 +109,8 @@ def open_parquet(file: File) -> OpenFile:
     edges = np.searchsorted(middles, np.arange(1, count) * sum(loads) / count).tolist()
     spans = [range(start, end) for start, end in zip([0, *edges], [*edges, len(groups)], strict=True) if start < end]
     blocks = [ParquetBlock(file, sum(groups[i].num_rows for i in span), span) for span in spans or [range(0)]]
-    return OpenFile(file, pa.schema([(field.name, field.type) for field in schema]), blocks)
+    fields = [pa.field(field.name, field.type, metadata=geometry_tags(field, schema)) for field in schema]
+    return OpenFile(file, pa.schema(fields), blocks)
 
 
 def _parquet(stream: Any, **options: Any) -> pq.ParquetFile:
