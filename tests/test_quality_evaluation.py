@@ -60,7 +60,9 @@ def test_aggregation_up_the_levels(measured):
     assert values(table) == [pytest.approx(0.7)]
     collection = ld.agregar(table, "coleccion", "promedio_ponderado", pesos=[1], coleccion={"c": ["t", "u"]})
     assert collection.cobertura["estado"].tolist() == ["incluida", "sin_medir"]
-    top = ld.agregar(collection, "organizacion", "promedio_ponderado", pesos=[1], organizacion=ld.organizacion("o", ["c"]))
+    top = ld.agregar(
+        collection, "organizacion", "promedio_ponderado", pesos=[1], organizacion=ld.organizacion("o", ["c"])
+    )
     assert (values(top), top.cobertura["estado"].tolist()) == ([pytest.approx(0.7)], ["incompleta"])
     for arguments, message in [
         ((measured, "columna"), "one specific metric"),
@@ -86,7 +88,11 @@ def test_results_too_varied_to_tally_are_counted_exactly():
 def test_no_weights_no_score(measured):
     board = ld.tablero_calidad(measured)
     assert board.componentes["valor"].tolist() == [0.75, 0.5, 1]
-    assert [board.alcance[key] for key in ("factores_medidos", "sin_metrica_declarada", "fuera_de_alcance")] == [2, 10, 5]
+    assert [board.alcance[key] for key in ("factores_medidos", "sin_metrica_declarada", "fuera_de_alcance")] == [
+        2,
+        10,
+        5,
+    ]
     assert ld.indice_calidad(board).valor is None
     weights = {"Completitud": 0.6, "Unicidad": 0.4}
     index = ld.indice_calidad(board, weights, {"componente-0001": 0.2, "componente-0002": 0.8})
@@ -111,7 +117,10 @@ def test_rules_judge_each_cell_of_several_runs(measured):
     later = ld.medir(ld.modelo(FILLED("t", "a"), FILLED("t", "b")), DATA.fillna(0), "s")
     found = ld.evaluar([measured, later], ld.perfil_evaluacion("p", *rules))
     assert found.reglas[["n_cumplen", "universo", "cumple"]].to_numpy().tolist() == [
-        [5, 8, True], [5, 8, False], [8, 8, True], [8, 8, True],
+        [5, 8, True],
+        [5, 8, False],
+        [8, 8, True],
+        [8, 8, True],
     ]
     assert found.perfiles["resultado"].tolist() == [0.625, 1]
     assert ld.evaluar(measured, ld.perfil_evaluacion("p", rules[0])).detalle()["cumple"].sum() == 5
@@ -128,7 +137,11 @@ def test_suppressed_values_are_in_no_output(tmp_path):
     found = ld.evaluar(measured, ld.perfil_evaluacion("p", hide, ld.regla_evaluacion("otra", "resultado > 0")))
     assert found.desenlaces[["atributo", "valor_medido"]].to_numpy().tolist() == [["n", "[valor suprimido]"]]
     ld.reportar(found, archivo=tmp_path / "report.html")
-    outputs = [str(found.a_json()), ld.tablero_calidad(found).componentes.to_csv(), (tmp_path / "report.html").read_text()]
+    outputs = [
+        str(found.a_json()),
+        ld.tablero_calidad(found).componentes.to_csv(),
+        (tmp_path / "report.html").read_text(),
+    ]
     assert all("0.0525" in text and "0.731" not in text for text in outputs)
 
 

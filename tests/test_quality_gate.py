@@ -60,11 +60,23 @@ def test_a_run_is_stored_without_its_suppressed_values(orders, tmp_path, capsys)
     from deltalake import DeltaTable
 
     model = model_file(tmp_path, "metricas:\n- {metrica: NoNulo, atributos: monto, desenlace: suprimir}")
-    files = ["--almacen", str(tmp_path / "store"), "--junit", str(tmp_path / "j.xml"), "--html", str(tmp_path / "r.html")]
+    files = [
+        "--almacen",
+        str(tmp_path / "store"),
+        "--junit",
+        str(tmp_path / "j.xml"),
+        "--html",
+        str(tmp_path / "r.html"),
+    ]
     assert run(["evaluar", orders, "--modelo", model, *files]) == 1
     stored = pa.table(DeltaTable(tmp_path / "store" / "historico").scan()).to_pandas()
     assert "evaluacion_regla" in set(stored["nivel"])
-    outputs = [capsys.readouterr().out, stored.to_csv(), (tmp_path / "j.xml").read_text(), (tmp_path / "r.html").read_text()]
+    outputs = [
+        capsys.readouterr().out,
+        stored.to_csv(),
+        (tmp_path / "j.xml").read_text(),
+        (tmp_path / "r.html").read_text(),
+    ]
     assert not any("0.983" in text for text in outputs)
 
 
@@ -129,7 +141,13 @@ def test_a_model_survives_its_file(orders, tmp_path):
 
 def test_values_in_a_file_stay_as_written(tmp_path):
     text = "metricas:\n- {metrica: ValoresPosiblesPorExtension, atributos: pais, valores: [NO, 010, 08:30, 5, true]}"
-    assert ld.leer_modelo(model_file(tmp_path, text)).metricas[0].propiedades["valores"] == ["NO", "010", "08:30", 5, True]
+    assert ld.leer_modelo(model_file(tmp_path, text)).metricas[0].propiedades["valores"] == [
+        "NO",
+        "010",
+        "08:30",
+        5,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -156,7 +174,9 @@ def test_a_mistake_names_its_entry_before_any_scan(entry, message, orders, tmp_p
 
 
 def test_the_gate_on_findings():
-    profile = ld.perfilar(pd.DataFrame({"canal": ["web ", "app ", "tienda", "correo"]}), diagnosticos=["espacios_sobrantes"])
+    profile = ld.perfilar(
+        pd.DataFrame({"canal": ["web ", "app ", "tienda", "correo"]}), diagnosticos=["espacios_sobrantes"]
+    )
     known = {"tipo_hallazgo": "espacios_sobrantes", "columna": "canal", "motivo": "the export pads it"}
 
     def verdict(*accepted, level="sospechoso", of=profile):

@@ -42,7 +42,9 @@ def sales(rows=400):
 SALES = sales()
 PARENTS = pa.table({"id": [float(k) for k in range(0, 300, 2)] + [None, 4.0]})
 COUNTRIES = pa.table({"codigo": ["UY", "AR", "BR"], "ciudad": ["Montevideo", "Rosario", "Recife"]})
-VALID = ld.vigencia("d", fecha_limite="tope", inicio_intervalo="2024-02-05", fin_intervalo="2024-04-01", frecuencia_cambio=30)
+VALID = ld.vigencia(
+    "d", fecha_limite="tope", inicio_intervalo="2024-02-05", fin_intervalo="2024-04-01", frecuencia_cambio=30
+)
 START, END = "DATE '2024-02-05'", "DATE '2024-04-01'"
 LEFT = f"CASE WHEN d IS NOT NULL THEN greatest(0, least(1, 1 - (d - {START}) / 56)) END"
 OTHERS = " AND ".join(f"coalesce(o.{c} = t.{c}, true)" for c in SALES.column_names[1:])
@@ -70,7 +72,10 @@ def cases():
         (M["Escala"]("a", escala=ld.escala(lambda x: x / 100, "relativo"))("t", "m"), "1 - m / 100"),
         (M["ValoresPosiblesPorExtension"](valores=[0.1, 20])("t", "m"), "m IN (0.1, 20)"),
         (M["ValoresPosiblesPorExtension"](valores=[dt.date(2024, 3, 1)])("t", "tope"), "tope = '2024-03-01'"),
-        (M["ValoresPosiblesPorComprension"](minimo=0, maximo=7.5, inclusivo=(True, False))("t", "x"), "x >= 0 AND x < 7.5"),
+        (
+            M["ValoresPosiblesPorComprension"](minimo=0, maximo=7.5, inclusivo=(True, False))("t", "x"),
+            "x >= 0 AND x < 7.5",
+        ),
         (M["ValoresPosiblesPorComprension"](predicado="valor % 3 = 0")("t", "k"), "k % 3 = 0"),
         (M["ReglaIntegridadIntraEntidad"](regla="d <= tope OR x > 5")("t"), "d <= tope OR x > 5"),
         (M["ReglaIntegridadIntraEntidad"]("a", regla=lambda f: f.k > f.x)("t", ["k", "x"]), "coalesce(k > x, false)"),
@@ -100,8 +105,18 @@ def cases():
             M["OportunidadAtributoPorIntervalo"](inicio_vigencia="2024-02-05", fin_vigencia="2024-04-01")("t", "d"),
             f"d BETWEEN {START} AND {END}",
         ),
-        (M["GradoOportunidadAtributoPorFecha"](fecha_solicitud="2024-02-05", fecha_fin_utilidad="2024-04-01")("t", "d"), LEFT),
-        (M["GradoOportunidadAtributoPorIntervalo"](inicio_vigencia="2024-02-05", fin_vigencia="2024-04-01")("t", "d"), LEFT),
+        (
+            M["GradoOportunidadAtributoPorFecha"](fecha_solicitud="2024-02-05", fecha_fin_utilidad="2024-04-01")(
+                "t", "d"
+            ),
+            LEFT,
+        ),
+        (
+            M["GradoOportunidadAtributoPorIntervalo"](inicio_vigencia="2024-02-05", fin_vigencia="2024-04-01")(
+                "t", "d"
+            ),
+            LEFT,
+        ),
         (M["OportunidadEntPorFecha"](vigencia=VALID)("t"), "d <= tope"),
         (M["OportunidadEntPorIntervalo"](vigencia=VALID)("t"), f"d BETWEEN {START} AND {END}"),
         (M["CorrectitudSemFuerte"]()("t", "pais", **known), "pais IN ('UY', 'uy ', 'AR')"),
@@ -158,7 +173,9 @@ def test_large_references_go_through_the_exchange_and_rows_are_split(engine, mon
     broken = [name for names in held["reglas_incumplidas"].to_pylist() for name in names]
     for instance, rule in listed:
         fails = "r" if instance.metrica.orientacion == "defecto" else "NOT r"
-        assert broken.count(instance.nombre) == sql(f"SELECT count(*) FROM (SELECT {rule} AS r FROM t) WHERE {fails}")[0]
+        assert (
+            broken.count(instance.nombre) == sql(f"SELECT count(*) FROM (SELECT {rule} AS r FROM t) WHERE {fails}")[0]
+        )
 
 
 def test_the_detail_is_a_lazy_frame_with_each_result(engine):

@@ -36,10 +36,7 @@ class _Loader(yaml.SafeLoader):
     """`no`, `007` and `08:30` stay text, since they are values of columns; a repeated key is an error."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [
-            (tag, _PLAIN.get(tag, regex))
-            for tag, regex in resolvers
-        ]
+        first: [(tag, _PLAIN.get(tag, regex)) for tag, regex in resolvers]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
