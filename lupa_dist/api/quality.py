@@ -233,19 +233,12 @@ def cobertura_analisis(
     >>> int((cobertura_analisis(ld.perfilar(pd.DataFrame({"x": [1, 2]})))["estado"] == "medida").sum())
     2
     """
-    columns, language = expect(perfil, Perfil, "perfil").columnas, perfil.meta["idioma"]
-    marco = frameworks.built_in("agesic", language) if modelo is None else expect(modelo, Marco, "modelo")
     measured = set()
     for source in [] if medicion is None else _measurements(medicion, "medicion"):
         rows = source.medidas[source.medidas["resultado"].notna() | (source.medidas["estado"] == "suprimido")]
         measured |= set(zip(rows["dimension"], rows["factor"], strict=True))
-    found = {
-        "temporal": columns[["tipo_declarado", "tipo_inferido"]].isin(["fecha", "fecha-hora"]).any(axis=None),
-        "geometria": columns["representacion_geometria"].notna().any(),
-    }
-    return frameworks.coverage(
-        marco, measured, [kind for kind, there in found.items() if not there], language, profiled=True
-    )
+    marco = None if modelo is None else expect(modelo, Marco, "modelo")
+    return frameworks.profile_coverage(expect(perfil, Perfil, "perfil"), marco, measured)
 
 
 def estadisticos_estimacion() -> pd.DataFrame:

@@ -13,6 +13,7 @@ import pandas as pd
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import Language
 from lupa_dist.quality.words import a_name, no_repeats, one_of, say
+from lupa_dist.results.profile import Perfil
 
 BUILT_IN = ("agesic", "cepal", "iso25012")
 _CHOICES = {"aplicabilidad": ("siempre", "temporal", "geometria"), "disponibilidad": ("disponible", "fuera_de_alcance")}
@@ -107,3 +108,16 @@ def coverage(
         advice = None if state == "medida" else factor["como_resolverlo"]
         rows.append((marco.nombre, *pair, state, say(f"cobertura.{reason}", language), advice))
     return pd.DataFrame(rows, columns=["marco", "dimension", "factor", "estado", "motivo", "como_resolverlo"])
+
+
+def profile_coverage(
+    profile: Perfil, marco: Marco | None = None, measured: Collection[Pair] = (), language: Language | None = None
+) -> pd.DataFrame:
+    """The coverage of a framework, by default AGESIC, by a profile and the factors that metrics `measured`."""
+    columns, language = profile.columnas, language or profile.meta["idioma"]
+    found = {
+        "temporal": columns[["tipo_declarado", "tipo_inferido"]].isin(["fecha", "fecha-hora"]).any(axis=None),
+        "geometria": columns["representacion_geometria"].notna().any(),
+    }
+    lacking = [kind for kind, there in found.items() if not there]
+    return coverage(marco or built_in("agesic", language), measured, lacking, language, profiled=True)
