@@ -21,7 +21,7 @@ from lupa_dist.results.tables import layout, plain, table
 LAYOUT = layout(
     "id_accion columna hallazgo grupo decision_grupo recomendacion_grupo estrategia recomendada:flag "
     "severidad_origen evidencia justificacion n_afectadas:count unidad_conteo reversible:flag destructiva:flag "
-    "estado estado_reparacion aplicar:flag orden:count parametros"
+    "estado estado_reparacion aplicar:flag orden:count parametros id_hallazgo"
 )
 
 Action = dict[str, Any]
@@ -43,13 +43,17 @@ class PlanLimpieza(Shown):
     def activar(self, *ids: str, columna: Choice = None, hallazgo: Choice = None, estrategia: Choice = None) -> Any:
         """Switch on the actions that match every criterion, and switch off their alternatives.
 
-        Of several matches in a group it takes the active one, else the recommended one, else the first.
-        A column alone never picks a destructive action.
+        `hallazgo` is a finding's type or its id. Of several matches in a group it takes the active one, else the
+        recommended one, else the first. A column alone never picks a destructive action, nor a finding a
+        conversion that loses values: name those by id or by strategy.
         """
         rows = self.records()
         matches = _matching(rows, ids, columna, hallazgo, estrategia)
-        gentle = not (ids or hallazgo or estrategia)
-        ready = [row for row in matches if row["estado"] == "lista" and not (gentle and row["destructiva"])]
+
+        def too_risky(row: Action) -> bool:
+            return not (ids or estrategia) and row["destructiva"] and (not hallazgo or "tipo" in row["parametros"])
+
+        ready = [row for row in matches if row["estado"] == "lista" and not too_risky(row)]
         if stuck := [row for row in matches if row not in ready and (ids or not ready)]:
             raise not_ready(stuck[0])
         for row in sorted(ready, key=lambda row: (not row["aplicar"], not row["recomendada"]))[::-1]:
@@ -225,8 +229,10 @@ def settle_decisions(rows: Sequence[Action]) -> None:
 
 
 def not_ready(row: Action) -> ErrorOpcion:
-    state = "destructive: name it by its id" if row["estado"] == "lista" else f"{row['estado']}: {row['justificacion']}"
-    return ErrorOpcion(f"{row['id_accion']} ({row['estrategia']}) cannot be switched on, since it is {state}")
+    name, why = f"{row['id_accion']} ({row['estrategia']})", row["justificacion"]
+    if row["estado"] == "lista":
+        return ErrorOpcion(f"{name} is destructive. {why} To choose it, use plan.activar({row['id_accion']!r}).")
+    return ErrorOpcion(f"{name} cannot be switched on, since it is {row['estado']}: {why}")
 
 
 def _numbered(number: int) -> tuple[str, str]:
@@ -250,7 +256,8 @@ def _matching(
         wanted = {given} if isinstance(given, str) else set(given)
 
         def forms(row: Action, key: str = key) -> set[str]:
-            return {row[key], family(row[key])} if key == "estrategia" else {row[key]} - {None}
+            also = family(row[key]) if key == "estrategia" else row["id_hallazgo"] if key == "hallazgo" else None
+            return {row[key], also} - {None}
 
         known = {form for row in rows for form in forms(row)}
         if unknown := sorted(wanted - known):

@@ -51,6 +51,7 @@ class _Action(_Strict):
     destructiva: bool = False
     estado_reparacion: str | None = None
     orden: int = 0
+    id_hallazgo: str | None = None
 
 
 class _Document(_Strict):

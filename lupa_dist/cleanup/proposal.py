@@ -133,6 +133,7 @@ class Proposal:
         name = None if STRATEGIES[kind].of_table else name or finding["columna"]
         action = new_action(strategy, name, self.language) | {
             "hallazgo": finding["tipo_hallazgo"],
+            "id_hallazgo": finding.get("id_hallazgo"),
             "severidad_origen": finding.get("severidad"),
             "evidencia": finding["evidencia"],
             "n_afectadas": finding.get("n_afectados"),
@@ -153,6 +154,9 @@ class Proposal:
         return action
 
     def _qualify(self, action: Action, kind: str, column: Record) -> None:
+        if kind.endswith("outliers"):
+            # The finding counts only those that the tail cannot explain; the action takes all beyond the fences.
+            action["n_afectadas"] = column.get("n_outliers")
         if kind == "desambiguar_fecha_en_origen":
             action["estado"] = "bloqueada"
         elif kind in COPIES[:2]:
@@ -209,6 +213,18 @@ class Proposal:
             elif gaps and self.with_data:
                 offer("imputar_dependencia_funcional", each["determinante"], name, found)
         return list(groups.values())
+
+
+def lines_of_code(profile: Perfil) -> dict[str, str]:
+    """By `id_hallazgo`, the line of Python that treats each finding that has an action. The safe actions run too."""
+    proposal = Proposal(profile, list(_outermost(plain(profile.columnas))), support=2)
+    lines = {}
+    for row in reversed(proposal.plan().records()):
+        if row["estado"] == "lista" and row["id_hallazgo"]:
+            plan = f'ld.planificar_limpieza(perfil, datos).activar(hallazgo="{row["id_hallazgo"]}")'
+            removes = ", permitir_eliminacion=True" * (STRATEGIES[family(row["estrategia"])].risk == "removes")
+            lines[row["id_hallazgo"]] = f"limpios = ld.aplicar({plan}, datos{removes}).datos"
+    return lines
 
 
 def _lacks(action: Action) -> bool:
