@@ -47,7 +47,7 @@ def test_thirty_clean_tables_are_quiet():
 def test_clean_tpch_gives_no_error(tmp_path):
     if not shutil.which("tpchgen-cli"):
         unavailable("tpchgen-cli is not installed")
-    subprocess.run(["tpchgen-cli", "-s", "0.01", "--format=parquet", "--output-dir", tmp_path], check=True)
+    subprocess.run(["tpchgen-cli", "parquet", "-s", "0.01", "--output-dir", tmp_path], check=True)
     found = pd.concat(ld.perfilar(path).hallazgos for path in tmp_path.glob("*.parquet"))
     assert len(list(tmp_path.glob("*.parquet"))) == 8
     assert found.loc[found["severidad"] == "error", COMPARED].empty

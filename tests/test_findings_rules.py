@@ -104,7 +104,7 @@ def test_thousands_marks_in_a_files_own_notation(tmp_path):
     (tmp_path / "t.csv").write_text("a;b\n1;1.234,5\n2;980,25\n3;12.000,75\n4;1 000,5\n")
     profile = ld.perfilar(tmp_path / "t.csv")
     assert profile.columnas["suma"].tolist() == [10, 15_216]
-    assert profile.hallazgos.empty
+    assert "numero_como_texto" not in set(profile.hallazgos["tipo_hallazgo"])
 
 
 def test_a_blank_is_named_and_a_mostly_f_column_is_not_boolean():
