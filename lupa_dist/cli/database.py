@@ -14,6 +14,8 @@ from lupa_dist.databases.options import DatabaseOptions
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import Text
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.quality.gate import GateOptions, judge
+from lupa_dist.results.tables import plain
 
 _SHOWN = ("n_faltantes", "n_distintos", "moda", "minimo", "mediana", "maximo")
 _CELL = 24
@@ -28,30 +30,39 @@ def wants_database(location: str, options: Mapping[str, Any]) -> bool:
     return is_database(location) or "tabla" in options
 
 
-def profile_database(url: str, options: Mapping[str, Any], *, as_json: bool, html: Path | None, plan: bool) -> Any:
-    """Print the plan or the profile, and return it."""
+def profile_database(
+    url: str, options: Mapping[str, Any], gate: GateOptions, *, as_json: bool, html: Path | None, plan: bool
+) -> tuple[list[str], list[str]]:
+    """Print the plan or the profile, and give the gate's notes and failures. What was not read does not pass."""
     from lupa_dist.api.databases import perfilar_dbi, plan_perfilado_dbi
 
     keywords = dict(options)
     if "tabla" not in keywords:
         raise ErrorOpcion("A database URL needs --tabla, the table to profile.")
-    table = keywords.pop("tabla")
+    table = str(keywords.pop("tabla"))
+    if gate.fallar_en and str(keywords.get("bloque_muestra")).lower() == "solo_agregados":
+        raise ErrorOpcion("--fallar-en judges findings, which need rows. Leave out --bloque-muestra solo_agregados.")
     if plan:
-        planned = plan_perfilado_dbi(url, table, **keywords)
-        print_json(planned)
-        return planned
+        print_json(plan_perfilado_dbi(url, table, **keywords))
+        return [], []
     profile = perfilar_dbi(url, table, **keywords)
+    notes, failures = [], []
+    if profile.perfil_muestra is not None:
+        verdict = judge(profile.perfil_muestra, gate)
+        profile.perfil_muestra, notes, failures = verdict.profile, verdict.notes, verdict.failures
+    if gate.fallar_en:
+        unread = [gap for gap in plain(profile.tabla_cobertura()) if gap["estado"] == "no_disponible"]
+        failures += dict.fromkeys(f"{gap['elemento'] or table}: {gap['motivo']}" for gap in unread)
     write_html(profile, html)
     if as_json:
         print_json(profile.a_json())
     else:
         _print(profile)
-    return profile
+    return notes, failures
 
 
 def _print(profile: Any) -> None:
     from lupa_dist.cli.terminal import console, print_profile, print_table, styled
-    from lupa_dist.results.tables import plain
 
     out, summary = console(), profile.resumen_tabla
     meta = summary.meta
@@ -59,7 +70,7 @@ def _print(profile: Any) -> None:
     def heading(key: str, **parameters: object) -> None:
         out.print(styled(Text(f"bd.terminal.{key}", **parameters).render(meta["idioma"]), "bold underline"))
 
-    rows = "?" if meta["filas"] is None else f"{meta['filas']:d}"
+    rows = "?" if meta["filas"] is None else f"{meta['filas']:,}"
     heading("titulo", tabla=meta["tabla"], sistema=meta["sistema"], filas=rows, n=meta["n_consultas"])
     lines = ([c["columna"], c["tipo_sql"], *(_cell(c, name) for name in _SHOWN)] for c in plain(summary.columnas))
     print_table(out, ["columna", "tipo", *_SHOWN], lines, right=(2, 3, 5, 6, 7))

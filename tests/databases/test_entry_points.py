@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import lupa_dist as ld
+from lupa_dist import cli
 from lupa_dist.cli.commands.perfilar import command
 from lupa_dist.jobs.catalogue import ejecutar_catalogo
 from lupa_dist.results.tables import plain
@@ -42,6 +43,22 @@ def test_the_command(url, tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "Resto" in page
     assert "s3cr3t" not in printed + page
+
+
+def test_the_gate_judges_the_fetched_rows_and_fails_on_what_was_not_read(url, capsys):
+    def status(*flags):
+        return cli.run(["perfilar", url, *flags]), capsys.readouterr().err
+
+    assert status("--tabla", TABLES[1], "--clave", "id")[0] == 0
+    for flags, code, cause in (
+        (("--tabla", TABLES[1], "--clave", "id"), 1, "clave"),
+        (("--tabla", TABLES[2]), 1, "may not read"),
+        (("--tabla", TABLES[3]), 2, "no table or view"),
+        (("--tabla", TABLES[0], "--bloque-muestra", "solo_agregados"), 2, "need rows"),
+        ((), 2, "needs --tabla"),
+    ):
+        found, said = status(*flags, "--fallar-en", "error")
+        assert (found, cause in said, "s3cr3t" in said) == (code, True, False), said
 
 
 def test_a_collection_over_a_connection(url):

@@ -9,6 +9,7 @@ import click
 
 from lupa_dist.cli import GATE_FAILED
 from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
+from lupa_dist.cli.database import database_flags, profile_database, wants_database
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.engine.reading import ReadOptions
 from lupa_dist.profile.options import ProfileOptions
@@ -23,17 +24,21 @@ from lupa_dist.store.options import StoreOptions
 @conf_flag
 @click.option("--plan", is_flag=True, help="Print the passes and the size of the work, and read no row.")
 @option_flags(RunOptions, GateOptions, StoreOptions, ReadOptions, ProfileOptions)
+@database_flags
 def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan: bool, **flags: Any) -> None:
     """Tell what is wrong with a table.
 
-    RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name.
+    RUTA is a file, a folder, a glob, a URL, a database URL with --tabla or, with --motor spark, a table name.
     """
     from lupa_dist.api.profile import perfilar, planificar_perfil
-    from lupa_dist.cli.terminal import print_profile, styled
+    from lupa_dist.cli.terminal import print_profile
 
     options = settings(conf, flags)
     gate = GateOptions.pick(options)
     options = {name: value for name, value in options.items() if name not in GateOptions.model_fields}
+    if wants_database(ruta, options):
+        _conclude(*profile_database(ruta, options, gate, as_json=as_json, html=html, plan=plan))
+        return
     if plan:
         print_json(planificar_perfil(ruta, **options))
         return
@@ -44,7 +49,13 @@ def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan
         print_json(profile.a_json())
     else:
         print_profile(profile)
-    for line in (*verdict.notes, *verdict.failures):
+    _conclude(verdict.notes, verdict.failures)
+
+
+def _conclude(notes: list[str], failures: list[str]) -> None:
+    from lupa_dist.cli.terminal import styled
+
+    for line in (*notes, *failures):
         click.echo(styled(line).plain, err=True)
-    if not verdict.passed:
+    if failures:
         raise click.exceptions.Exit(GATE_FAILED)
