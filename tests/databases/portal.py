@@ -29,6 +29,7 @@ class Portal:
         self.views, self.private, self.requests = {}, set(), []
         self.troubles = []
         """Statuses to answer with before the next good answer."""
+        self.lose_answers_to_deletions = 0
         self.store = sqlite3.connect(":memory:", check_same_thread=False)
         self.store.create_aggregate("stddev_samp", 1, _Deviation)
 
@@ -62,9 +63,13 @@ class Portal:
         if address.path.startswith("/api/views/"):
             return 200, self.views[dataset]
         try:
-            return 200, self._select(dataset, query) if body is None else self._upsert(dataset, body)
+            found = self._select(dataset, query) if body is None else self._upsert(dataset, body)
         except (sqlite3.Error, ValueError) as error:
             return 400, {"code": "query.compiler.malformed", "error": True, "message": str(error)}
+        if body and found["Rows Deleted"] and self.lose_answers_to_deletions:
+            self.lose_answers_to_deletions -= 1
+            return 500, {"error": True}
+        return 200, found
 
     def _select(self, dataset, query):
         if " FROM " in query or not {name.lower() for name in re.findall(r"(\w+)\(", query)} <= _FUNCTIONS:
@@ -74,6 +79,7 @@ class Portal:
             step = re.sub(r"case\(([^,]+), 1, true, 0\)", r"CASE WHEN \1 THEN 1 ELSE 0 END", step).replace(
                 ":id", "rowid"
             )
+            step = re.sub(r"(`\w+`)\.url", r"json_extract(\1, '$.url')", step)
             source = f"({sql})" if number else f"`{dataset}`"
             sql = re.sub(r" (?=WHERE|GROUP BY|ORDER BY|LIMIT)|$", f" FROM {source} ", step, count=1)
             # Pages without an order may overlap, which the real service is free to do.
@@ -94,7 +100,8 @@ class Portal:
         counts = dict.fromkeys(("Rows Created", "Rows Updated", "Rows Deleted", "Errors"), 0)
         for row in rows:
             existed = self.store.execute(f"DELETE FROM `{dataset}` WHERE `{key}` = ?", [row[key]]).rowcount
-            counts["Rows Deleted" if row.get(":deleted") else "Rows Updated" if existed else "Rows Created"] += 1
+            outcomes = ("Errors", "Rows Deleted") if row.get(":deleted") else ("Rows Created", "Rows Updated")
+            counts[outcomes[existed]] += 1
             if not row.get(":deleted"):
                 names, marks = ", ".join(f"`{name}`" for name in row), ", ".join("?" * len(row))
                 self.store.execute(f"INSERT INTO `{dataset}` ({names}) VALUES ({marks})", list(row.values()))

@@ -124,6 +124,17 @@ def test_a_large_dataset_is_measured_by_soql(portal):
     assert [r["query"][-19:] for r in portal.requests if "OFFSET" in (r["query"] or "")] == ["LIMIT 1000 OFFSET 0"]
 
 
+def test_soql_and_a_download_agree_on_links_and_instants(portal):
+    links = [json.dumps({"url": f"https://example.org/{i % 3 // 2}", "description": str(i)}) for i in range(6)]
+    types = {"web": "url", "dia": "calendar_date", "cuando": "date", "n": "number", "ok": "checkbox"}
+    rows = [(link, "2024-01-02T03:04:05.000", "2024-01-02T03:04:05.000Z", "1.50", 1) for link in links]
+    portal.add("enla-0006", types, rows)
+    in_place = source_of_portal({"url": portal.url, "max_filas_descarga": 0}).measure("enla-0006", {}).profile
+    names = ["n_distintos", "moda", "frecuencia_moda"]
+    assert plain(ld.columnas(in_place)[names]) == plain(in_place.perfil_muestra.columnas[names])
+    assert plain(ld.columnas(in_place)[names])[0] == dict(zip(names, (2, "https://example.org/0", 4), strict=True))
+
+
 def test_the_catalogue_job_reads_and_publishes(portal, tmp_path):
     table_types = {"datasetid": "text", "titulo": "text", "n_filas": "number", "fecha_actualizacion": "calendar_date"}
     portal.add("outt-0001", table_types, [("gone-0009", "", 1, None), ("ajena", "", 1, None)], key="datasetid")
@@ -133,6 +144,7 @@ def test_the_catalogue_job_reads_and_publishes(portal, tmp_path):
     section = {"url": portal.url, "publicar_tablas": "outt-0001", "publicar_campos": "outf-0002", **SECRETS}
     conf = {"almacen": tmp_path, "portal": section, "tablas": ["abcd-0001", "priv-0002", "gone-0009"]}
     conf["opciones"] = {"diagnosticos": False}
+    portal.lose_answers_to_deletions = 1
     first = ejecutar_catalogo(conf)
     assert (first.tablas["estado"].tolist(), first.errores) == (["perfilada", "retirada", "retirada"], [])
     row = plain(first.tablas)[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from lupa_dist.databases.audit import Audit
@@ -20,7 +21,7 @@ from lupa_dist.databases.result import PerfilDbi, summarise
 from lupa_dist.databases.run import Profiler, relabel
 from lupa_dist.databases.session import Channel, Rows
 from lupa_dist.databases.socrata.client import Portal, Refused
-from lupa_dist.databases.socrata.pages import pages
+from lupa_dist.databases.socrata.pages import pages, typed
 from lupa_dist.databases.socrata.view import View
 from lupa_dist.databases.statements import Columns, Query, Statements
 from lupa_dist.errors import ErrorEntorno, ErrorEntrada
@@ -41,14 +42,13 @@ class _Soql(Statements):
 
     def distinct(self, columns: Columns, form: str) -> Query:
         (column,) = columns
-        groups = (
-            f"SELECT {column.stored} AS v, count(*) AS n WHERE {column.stored} IS NOT NULL GROUP BY {column.stored}"
-        )
+        name = column.compared
+        groups = f"SELECT {name} AS v, count(*) AS n WHERE {name} IS NOT NULL GROUP BY {name}"
         slots = [(column.name, "n_distintos"), (column.name, "validos")]
         return Query(f"{groups} |> SELECT count(*) AS lupa_0, sum(n) AS lupa_1", slots)
 
     def mode(self, column: SqlColumn, form: str) -> Query:
-        name = column.stored
+        name = column.compared
         rest = f"WHERE {name} IS NOT NULL GROUP BY {name} ORDER BY lupa_1 DESC, lupa_0 LIMIT 1"
         slots = [(column.name, "moda"), (column.name, "frecuencia_moda")]
         return Query(f"SELECT {name} AS lupa_0, count(*) AS lupa_1 {rest}", slots)
@@ -87,6 +87,9 @@ def profile_in_place(portal: Portal, view: View, keywords: Mapping[str, Any], pr
     for step in (measurer.flat, measurer.distinct, measurer.modes, measurer.medians):
         step()
     measurer.fill_row_counts()
+    for column in columns:
+        if (mode := audit.figures[column.name, "moda"]).value is not None:
+            audit.figures[column.name, "moda"] = replace(mode, value=typed([mode.value], column)[0].as_py())
     try:
         sample = profiler(
             joined(pages(portal, view, view.columns, _SAMPLE_ROWS, 0, _SAMPLE_ROWS), view.columns), **keywords

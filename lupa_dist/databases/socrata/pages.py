@@ -29,12 +29,12 @@ def pages(
         page = portal.rows(view.id, f"SELECT {names} ORDER BY :id LIMIT {limit} OFFSET {start}", signed=view.private)
         if not page:
             return
-        arrays = [_array([row.get(column.name) for row in page], column) for column in columns]
+        arrays = [typed([row.get(column.name) for row in page], column) for column in columns]
         yield pa.Table.from_arrays(arrays, schema=pa.schema([column.field() for column in columns]))
         start += len(page)
 
 
-def _array(cells: list[Any], column: SqlColumn) -> pa.Array:
+def typed(cells: list[Any], column: SqlColumn) -> pa.Array:
     """Numbers and instants come as text. A link is read as its address, and a geometry as its GeoJSON."""
     if column.declared == "url":
         cells = [cell.get("url") if isinstance(cell, dict) else cell for cell in cells]

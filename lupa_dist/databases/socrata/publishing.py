@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from lupa_dist.databases.measuring import batches
 from lupa_dist.databases.socrata.client import Portal
 from lupa_dist.databases.socrata.pages import PAGE_ROWS, pages
-from lupa_dist.databases.socrata.view import read_view
+from lupa_dist.databases.socrata.view import View, read_view
 from lupa_dist.errors import ErrorAlmacen
 
 _ROWS_PER_REQUEST = 1000
-_WRITTEN = ("Rows Created", "Rows Updated", "Rows Deleted")
+_WRITTEN = ("Rows Created", "Rows Updated")
 _FORMULA = re.compile(r"\s*[=+@\t\r-]")
 
 
@@ -27,18 +27,22 @@ def upsert(
         raise ErrorAlmacen(f"Dataset {target} needs a text column {key} as its row identifier, or rows would repeat.")
     families = {column.name: column.family for column in view.columns}
     rows = [{name: _cell(value, families[name]) for name, value in r.items() if name in families} for r in records]
-    sent = {row[key] for row in rows}
-    held = _keys(pages(portal, view, [column for column in view.columns if column.name == key], PAGE_ROWS))
-    rows += [{key: old, ":deleted": True} for old in held if old not in sent and is_stale(old)]
+    stale = sorted(filter(is_stale, _keys(portal, view, key) - {row[key] for row in rows}))
     for batch in batches(rows, _ROWS_PER_REQUEST):
         answer = portal.call(f"/resource/{target}.json", body=batch, signed=True)
         written = sum(answer.get(count, 0) for count in _WRITTEN) if isinstance(answer, dict) else 0
         if written != len(batch) or answer.get("Errors"):
             raise ErrorAlmacen(f"Dataset {target} took {written} of {len(batch)} rows. Check the types of its columns.")
+    for keys in batches(stale, _ROWS_PER_REQUEST):
+        portal.call(f"/resource/{target}.json", body=[{key: old, ":deleted": True} for old in keys], signed=True)
+    # A deletion that was retried counts as an error, so the outcome is read instead.
+    if stale and (left := _keys(portal, view, key).intersection(stale)):
+        raise ErrorAlmacen(f"Dataset {target} kept {len(left)} rows that were to be deleted. Run the job again.")
 
 
-def _keys(tables: Any) -> Iterator[str]:
-    return (key for table in tables for key in table[0].to_pylist() if key)
+def _keys(portal: Portal, view: View, key: str) -> set[str]:
+    tables = pages(portal, view, [column for column in view.columns if column.name == key], PAGE_ROWS)
+    return {held for table in tables for held in table[0].to_pylist() if held}
 
 
 def _cell(value: Any, family: str) -> Any:

@@ -102,8 +102,9 @@ def _column(found: Mapping[str, Any]) -> SqlColumn:
     family, kind = _TYPES.get(declared, ("text", pa.string()))
     number = quoted if family == "double" else None
     comment = (found.get("description") or "").strip() or None
+    value = f"{quoted}.url" if declared == "url" else quoted
     return SqlColumn(
-        found["fieldName"], declared, family, kind, quoted, quoted, quoted, quoted, number, number, None, comment
+        found["fieldName"], declared, family, kind, quoted, quoted, value, value, number, number, None, comment
     )
 
 
