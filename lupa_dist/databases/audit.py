@@ -15,6 +15,8 @@ from lupa_dist.messages import Text
 
 VALUES = ("moda", "mediana", "minimo", "maximo")
 """The figures that can be a cell of the table."""
+REVEALING = (*VALUES, "media", "desvio")
+"""The figures that a protected column does not show."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Audit:
         self.figures: dict[tuple[str, str], Figure] = {}
         self.gaps: list[Gap] = []
         self.masked_modes: set[str] = set()
+        self.exposed: list[str] = []
+        """The columns that would be masked, were protection not off."""
         self._counts: dict[str | None, dict[int, Answer]] = {}
         for column in columns:
             for group in GROUPS:

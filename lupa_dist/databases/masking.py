@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lupa_dist.columns import Column, Counts, Field
 from lupa_dist.columns.display import value_text
-from lupa_dist.databases.audit import VALUES, Audit
+from lupa_dist.databases.audit import REVEALING, VALUES, Audit
 from lupa_dist.databases.columns import SqlColumn, to_arrow
 from lupa_dist.databases.failures import Gap
 from lupa_dist.messages import Text
@@ -21,24 +21,23 @@ from lupa_dist.profile.personal import classify_unread
 from lupa_dist.results.profile import Perfil
 from lupa_dist.results.tables import plain
 
-_REVEALING = (*VALUES, "media", "desvio")
 _ENOUGH_TO_VERIFY = 3
 
 
 def mask(audit: Audit, profile: Perfil | None, unread: Collection[str], options: ProfileOptions) -> None:
     """`unread` names the columns whose rows were wanted and could not be had. Any of them might be personal."""
-    seen = {} if profile is None else {row["columna"]: row for row in plain(profile.columnas)}
+    seen = {} if profile is None else _verdicts(profile)
     for column in audit.columns:
         reason = None
-        if not options.proteger_datos_personales:
-            pass
-        elif column.name in unread:
+        if column.name in unread:
             reason = Text("bd.protegido_sin_muestra")
         elif _is_personal(audit, column, seen.get(column.name), options):
             reason = Text("bd.protegido")
         mode = audit.figures[column.name, "moda"]
-        if reason:
-            audit.withhold(column, _REVEALING, reason)
+        if reason and not options.proteger_datos_personales:
+            audit.exposed.append(column.name)
+        if reason and options.proteger_datos_personales:
+            audit.withhold(column, REVEALING, reason)
             audit.masked_modes |= set() if mode.value is None else {column.name}
         elif mode.value is not None:
             field, values = _canonical(column, mode.value)
@@ -46,6 +45,14 @@ def mask(audit: Audit, profile: Perfil | None, unread: Collection[str], options:
             audit.figures[column.name, "moda"] = replace(mode, value=text)
     if profile is None and not unread and options.proteger_datos_personales and audit.columns:
         audit.gaps.append(Gap.told("privacidad", None, "degradado", "privacidad_sin_muestra"))
+
+
+def _verdicts(profile: Perfil) -> dict[str, dict[str, Any]]:
+    personal = {row["columna"] for row in plain(profile.datos_personales) if row["proteger"]}
+    return {
+        row["columna"]: row | {"personal": row["dato_personal_protegido"] or row["columna"] in personal}
+        for row in plain(profile.columnas)
+    }
 
 
 def _canonical(column: SqlColumn, value: Any) -> tuple[Field, pa.Array]:
@@ -59,8 +66,8 @@ def _canonical(column: SqlColumn, value: Any) -> tuple[Field, pa.Array]:
 
 def _is_personal(audit: Audit, column: SqlColumn, profiled: dict[str, Any] | None, options: ProfileOptions) -> bool:
     """With no fetched value to go by: the name, and each value to be shown as though the column were full of it."""
-    if profiled and (profiled["dato_personal_protegido"] or profiled["n_efectivos"]):
-        return bool(profiled["dato_personal_protegido"])
+    if profiled and (profiled["personal"] or profiled["n_efectivos"]):
+        return bool(profiled["personal"])
     verdicts = [classify_unread(Field(column.name, 0, column.type), options)]
     rules = PrivacyRules({}, options.validadores_personales, options.umbral_documento_verificado, _ENOUGH_TO_VERIFY)
     for metric in VALUES:

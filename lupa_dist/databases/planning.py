@@ -44,8 +44,9 @@ class PlanDbi(Shown):
     meta: Mapping[str, Any]
 
     def __repr__(self) -> str:
-        head = f"PlanDbi({self.meta['tabla']!r}: {self.total} to {self.total_maximo} queries, magnitud {self.magnitud})"
-        return f"{head}\n{self.consultas.to_string(index=False)}"
+        return (
+            f"<PlanDbi {self.meta['tabla']!r}: {self.total} to {self.total_maximo} queries, magnitud {self.magnitud}>"
+        )
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ def make_plan(prepared: Prepared, sent: Mapping[str, int], options: DatabaseOpti
         larger, engine, client, rows, read, sorts, texts, pairs,
         {
             "tabla": table.name,
+            "idioma": language,
             "dialecto": prepared.statements.limit,
             "formas": dict(prepared.forms.chosen),
             "filas_fuente": "estimacion_catalogo" if rows else "desconocida",

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from lupa_dist.columns import Field
-from lupa_dist.databases.audit import Audit, Figure
+from lupa_dist.databases.audit import REVEALING, Audit, Figure
 from lupa_dist.databases.options import GROUPS
 from lupa_dist.errors import AvisoLupa
-from lupa_dist.messages import PROTECTED_VALUE, Language, Text
+from lupa_dist.messages import PROTECTED_EVIDENCE, PROTECTED_VALUE, Language, Text
 from lupa_dist.results.profile import LAYOUTS, Perfil
 from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import layout, plain, table
@@ -41,12 +41,26 @@ class ResumenTabla(Shown):
     cobertura: pd.DataFrame
     meta: dict[str, Any]
 
-    def __repr__(self) -> str:
+    def _parts(self) -> dict[str, Any]:
+        """A report hides personal values even if the profile was made with protection off."""
+        columns, coverage, exposed = self.columnas.copy(), self.cobertura.copy(), self.meta["columnas_sin_proteger"]
+        hidden = columns["columna"].isin(exposed)
+        columns.loc[hidden, list(REVEALING)] = None
+        columns.loc[hidden & self.columnas["moda"].notna(), "moda"] = PROTECTED_VALUE
+        coverage.loc[coverage["elemento"].isin(exposed) & (coverage["estado"] == "divergencia"), "motivo"] = (
+            PROTECTED_EVIDENCE
+        )
+        return {"columnas": columns, "cobertura": coverage, "sql": self.sql, "meta": self.meta}
+
+    def _sizes(self) -> str:
         rows = "unknown" if self.meta["filas"] is None else f"{self.meta['filas']:,}"
         return (
-            f"<ResumenTabla {self.meta['tabla']!r}: {rows} rows, {len(self.columnas):,} columns; "
-            f"{self.meta['n_consultas']} queries, {len(self.cobertura)} coverage notes>"
+            f"{self.meta['tabla']!r}: {rows} rows, {len(self.columnas):,} columns; "
+            f"{self.meta['n_consultas']} queries, {len(self.cobertura)} coverage notes"
         )
+
+    def __repr__(self) -> str:
+        return f"<ResumenTabla {self._sizes()}>"
 
 
 @dataclass(repr=False, eq=False)
@@ -55,6 +69,10 @@ class PerfilDbi(Shown):
 
     resumen_tabla: ResumenTabla
     perfil_muestra: Perfil | None
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        return self.resumen_tabla.meta
 
     def a_json(self) -> dict[str, Any]:
         sample = self.perfil_muestra
@@ -76,7 +94,10 @@ class PerfilDbi(Shown):
         return self.resumen_tabla.meta["filas"]
 
     def __repr__(self) -> str:
-        return f"<PerfilDbi {self.resumen_tabla!r}, {self.perfil_muestra!r}>"
+        sample, found = self.perfil_muestra, "no rows fetched"
+        if sample is not None:
+            found = f"{len(sample.hallazgos)} findings in {sample.total_filas():,} rows"
+        return f"<PerfilDbi {self.resumen_tabla._sizes()}; {found}>"
 
 
 def summarise(audit: Audit, meta: Mapping[str, Any], language: Language, *, timed: bool) -> ResumenTabla:
@@ -101,7 +122,8 @@ def summarise(audit: Audit, meta: Mapping[str, Any], language: Language, *, time
     ]
     tables = ((columns, _COLUMNS), (trail, _SQL), (gaps, _COVERAGE))
     described, sql, coverage = (table(_rendered(rows, language), shape) for rows, shape in tables)
-    return ResumenTabla(described, sql, coverage, _rendered(dict(meta), language))
+    meta = {**meta, "idioma": language, "columnas_sin_proteger": audit.exposed}
+    return ResumenTabla(described, sql, coverage, _rendered(meta, language))
 
 
 def _trail(

@@ -190,11 +190,11 @@ class Run:
         ordered = bool(key.columns) and set(key.columns) <= set(options.orden_muestra) and not options.drawn
         return {
             "tabla": self.table.name,
+            "nombre": self.core.nombre or self.table.name,
             "origen": self.session.database.location,
             "sistema": self.session.flavour.name,
             "comentario": self.table.comment,
             "fecha_hora": (self.core.fecha or datetime.datetime.now(datetime.UTC)).isoformat(),
-            "idioma": self.core.idioma,
             "filas": self.measurer.rows,
             "snapshot": False,
             "clave": {

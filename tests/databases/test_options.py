@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pyarrow as pa
 import pytest
@@ -36,6 +37,20 @@ def test_personal_values_show_in_no_block(people, block):
         None,
     ]
     assert (audit(found)["x2", "minimo"]["estado"], figures(found)["edad"]["maximo"]) == ("omitido_por_privacidad", 999)
+
+
+def test_results_are_short_to_print_and_reports_mask_what_protection_left(people, sqlite, tmp_path):
+    found = people(proteger_datos_personales=False, idioma="es")
+    assert figures(found)["x2"]["maximo"] == max(DOCUMENTS)
+    plan = ld.plan_perfilado_dbi(sqlite.url, "gente", idioma="es")
+    for result, shown in ((found, "999"), (found.resumen_tabla, "999"), (plan, "mediana")):
+        assert re.fullmatch(r"<\w+ 'gente': .{20,100}>", repr(result))
+        page = ld.reportar(result, archivo=tmp_path / "r.html", sobrescribir=True).read_text()
+        assert '<html lang="es">' in page
+        assert f">{shown}<" in page
+        for text in (page, result._repr_html_()):
+            digits = re.sub(r"[.,]", "", text)
+            assert not [value for value in ("exampleorg", *map(str, DOCUMENTS)) if value in digits]
 
 
 def test_without_a_readable_sample_every_column_is_masked(people):
