@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
+from lupa_dist.databases.connection import is_database
 from lupa_dist.engine import Origin, Source, Table
 from lupa_dist.engine.limits import check_schema
 from lupa_dist.engine.options import RunOptions
@@ -39,6 +40,10 @@ def _opened(data: Any, run: RunOptions, read: ReadOptions) -> Table:
     from lupa_dask.sources.memory import IN_MEMORY, memory_source
 
     wanted = _engine_named(run.motor)
+    if is_database(data):
+        raise ErrorEntrada(
+            "This is a database, not a table. Use perfilar_dbi(url, table), or give tabla_dbi(url, table)."
+        )
     if isinstance(data, str | os.PathLike):
         return _open_path(data, run, read)
     if read.version is not None:

@@ -39,6 +39,8 @@ def profile_database(
     keywords = dict(options)
     if "tabla" not in keywords:
         raise ErrorOpcion("A database URL needs --tabla, the table to profile.")
+    if "://" not in url:
+        raise ErrorOpcion("--tabla goes with a database URL, such as postgresql://user@host/base or sqlite:///file.db.")
     table = str(keywords.pop("tabla"))
     if gate.fallar_en and str(keywords.get("bloque_muestra")).lower() == "solo_agregados":
         raise ErrorOpcion("--fallar-en judges findings, which need rows. Leave out --bloque-muestra solo_agregados.")

@@ -54,7 +54,7 @@ def classify(error: BaseException, scrub: Callable[[str], str]) -> Failure:
     numbered = isinstance(first, int) and len(cause.args) > 1
     code = str(first) if numbered else code
     message = scrub(str(cause.args[1] if numbered else cause))
-    label = " ".join(filter(None, (type(cause).__name__, code)))
+    label = " ".join(filter(None, (type(cause).__name__, code or getattr(cause, "sqlite_errorname", None))))
     if dropped:
         return Failure("corte", label)
     for kind, signs in _SIGNS.items():

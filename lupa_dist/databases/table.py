@@ -70,6 +70,10 @@ def find_table(session: Session, name: str | Sequence[str]) -> SqlTable:
     try:
         entries = read_entries(session, parts)
     except Failure as failure:
+        if failure.detail.endswith("SQLITE_NOTADB"):
+            raise ErrorEntrada(
+                f"{session.database.location} is no SQLite database, or is encrypted. Check the file and the URL."
+            ) from None
         no_catalogue = failure
     some_denied = _refusal(session, statements, "*")
     denied = (some_denied and _refusal(session, statements, "1")) or no_catalogue

@@ -199,6 +199,15 @@ def test_an_engine_is_left_as_it_was(postgres):
     engine.dispose()
 
 
+def test_a_file_that_is_no_database_and_a_url_given_as_a_table(sqlite, tmp_path):
+    (tmp_path / "texto.db").write_text("a,b\n" * 100)
+    with pytest.raises(ld.ErrorEntrada, match="no SQLite database"):
+        ld.perfilar_dbi(f"sqlite:///{tmp_path / 'texto.db'}", "t")
+    for connection in (sqlite.url, sqlite.admin):
+        with pytest.raises(ld.ErrorEntrada, match="perfilar_dbi"):
+            ld.perfilar(connection)
+
+
 def test_errors_name_the_cause_and_no_password(server, tmp_path):
     url = sa.make_url(server.url)
     cases = [
