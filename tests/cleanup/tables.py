@@ -32,8 +32,8 @@ CLEAN = {
     "alta": DAYS,
     "piezas": faulty([i % 9 + 1 for i in range(ROWS)], at7=None),
     "activo": cycle(True, False),
-    # Without the sentinel the quartiles are 13 and 19, so the upper fence is 28.
-    "nivel": faulty([10.0 + i % 13 for i in range(ROWS)], at8=None, at10=28.0),
+    # Without the sentinel the quartiles are 12.5 and 19, so the upper fence is 28.75.
+    "nivel": faulty([10.0 + i % 13 for i in range(ROWS)], at8=None, at10=28.75),
     "color": cycle("rojo", "verde", "azul", "gris"),
 }
 DIRTY = CLEAN | {

@@ -77,7 +77,7 @@ def test_a_lossy_conversion_fails_and_changes_nothing(values, strategy, paramete
 
 def test_a_lossy_conversion_is_destructive_and_off_until_it_is_chosen():
     data = pa.table(
-        {"ceros": ["01", "2", "3"] * 4, "roto": ["1", "2", "3"] * 3 + ["1", "2", "x"], "sano": ["4", "5"] * 6}
+        {"ceros": ["01.5", "2.5", "3.5"] * 4, "roto": ["1", "2", "3"] * 3 + ["1", "2", "x"], "sano": ["4", "5"] * 6}
     )
     profile = ld.perfilar(data)
     plan = ld.planificar_limpieza(profile, data)

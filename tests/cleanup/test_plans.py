@@ -146,7 +146,7 @@ def test_protected_values_stay_out_of_plans_and_logs_yet_the_plan_applies(tmp_pa
     assert set(changes["id"].to_pylist()) == {"[clave protegida]"}
     shown = [file.read_text("utf-8"), plan.acciones.to_csv(), result.registro.to_csv(), changes.to_pylist()]
     shown += [result.plan_aplicado.to_csv(), [(each["ejemplos"], each["acciones"].to_csv()) for each in seen]]
-    for secret in ("Montevid", "Paysand", "-999", "VERDE", "28.0"):
+    for secret in ("Montevid", "Paysand", "-999", "VERDE", "28.75"):
         assert secret not in str(shown)
     assert ld.aplicar(plan.activar(blocked), DATA).datos.to_pydict() == CLEAN
     with pytest.raises(ld.ErrorOpcion, match="was not saved"):
