@@ -63,7 +63,7 @@ class Vigencia(Options):
     fecha_limite: Moment = None
     inicio_intervalo: Moment = None
     fin_intervalo: Moment = None
-    frecuencia_cambio: Annotated[float | None, BeforeValidator(_days), Field(gt=0, allow_inf_nan=False)] = None
+    frecuencia_cambio: Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_days)] | None = None
     """Days."""
 
     @model_validator(mode="after")

@@ -118,7 +118,7 @@ class Matches(Check):
         def test(distinct: pa.Array) -> pa.Array:
             return from_polars(to_polars(spelled(distinct, self.fields[0])).str.contains(self.regex))
 
-        return masked(by_value(chunk, self.fields[0], test), self.complete(chunk))
+        return masked(values.by_cell_or_value(chunk, self.fields[0], test), self.complete(chunk))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -24,6 +24,7 @@ Form = Literal["text", "number", "instant", "boolean"]
 """What two columns hold, if they are to be compared as text although their types differ."""
 
 _VALUE = pl.col("value")
+_PROBE = 2048
 
 
 def stored(chunk: Chunk, field: Field) -> pa.Array:
@@ -59,6 +60,13 @@ def by_value(chunk: Chunk, field: Field, function: Callable[[pa.Array], pa.Array
     """`function` of each cell, computed once for each different value."""
     values, indices = distinct(chunk, field)
     return function(values).take(indices)
+
+
+def by_cell_or_value(chunk: Chunk, field: Field, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """`by_value` for a function so cheap that finding the different values pays only if they repeat."""
+    array = stored(chunk, field)
+    is_varied = pa.types.is_string(array.type) and pc.count_distinct(array[:_PROBE]).as_py() > _PROBE // 2
+    return function(array) if is_varied else by_value(chunk, field, function)
 
 
 def _computed(array: pa.Array, field: Field, expression: pl.Expr) -> pa.Array:
