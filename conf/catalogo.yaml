@@ -1,5 +1,5 @@
 # The catalogue job: lupa-dist catalogo --conf conf/catalogo.yaml
-# Paths are relative to the folder where the command runs. docs/catalogue.md describes what is stored.
+# Paths are relative to the folder where the command runs. docs/collections.md describes what is stored.
 
 nombre: catalogo-nocturno       # names the job in the store and in the e-mail's subject
 almacen: almacen/               # a folder, a URL or, on Spark, catalog.schema

@@ -14,14 +14,14 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveFloat
 
 from lupa_dist.api.examining import Examined, Examiner, Places
-from lupa_dist.api.opening import table_name_parts
-from lupa_dist.api.profile import profile_options
+from lupa_dist.api.opening import OPENING_OPTIONS, table_name_parts
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.history import collection as results
 from lupa_dist.history.collection import Coleccion, Member, PerfilColeccion
 from lupa_dist.history.sources import TableSource
 from lupa_dist.messages import Language, Text
-from lupa_dist.options import Options
+from lupa_dist.options import Options, reject_unknown
+from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.results.tables import table
 from lupa_dist.store.options import StoreOptions
 
@@ -122,9 +122,15 @@ def collection_options(collection: Any, options: Mapping[str, Any]) -> dict[str,
     if not isinstance(collection, Coleccion):
         raise ErrorOpcion(f"Expected what coleccion returns, not a {type(collection).__name__}.")
     given = {name: value for name, value in {"motor": collection.motor, **options}.items() if value is not None}
-    profile_options(given)
-    StoreOptions.pick(given)
+    check_options(collection.source, given)
     return given
+
+
+def check_options(source: TableSource, given: Mapping[str, Any]) -> None:
+    groups = (ProfileOptions, StoreOptions, *OPENING_OPTIONS, *source.option_groups)
+    reject_unknown(given, *groups)
+    for group in groups:
+        group.pick(given)
 
 
 def perfilar_coleccion(
@@ -155,7 +161,7 @@ def perfilar_coleccion(
     """
     own = CollectionOptions.pick(locals())
     given = collection_options(coleccion, {"muestra": muestra, **opciones})
-    options = profile_options(given)
+    options = ProfileOptions.pick(given)
     summary, gaps, metrics, profiles, room = [], [], [], {}, own.tope_cobertura_metricas
     with Examiner(given) as examiner:
         if "almacen" in given:

@@ -88,7 +88,7 @@ class Examiner:
             if seconds is None:
                 result = _examine(source, name, options, known)
             else:
-                source = Places({name: source.data(name)}) if isinstance(source, Places) else source
+                source = Places({name: source.data(name)}) if isinstance(source, Places) else source.limited(seconds)
                 limiter, options = self._limited(options)
                 result = limiter.call(partial(_examine, source, name, options, known), seconds)
             if self.store and result.profiled:

@@ -42,7 +42,7 @@ class Member:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Coleccion:
+class Coleccion(Shown):
     """Declared tables. Nothing is listed, opened or read until it is used."""
 
     nombre: str | None
@@ -63,6 +63,9 @@ class Coleccion:
             hint = did_you_mean(name, (each.identifier for each in self.members))
             raise ErrorOpcion(f"pares: {name!r} does not name one table of the collection. {hint}")
         return found[0]
+
+    def _parts(self) -> dict[str, Any]:
+        return {"tablas": table((each.names for each in self.members), layout("tabla esquema identificador tipo"))}
 
     def __repr__(self) -> str:
         return f"<Coleccion {self.nombre!r}: {len(self.members):,} tables>"

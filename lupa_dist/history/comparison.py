@@ -218,7 +218,8 @@ class Comparison:
     def _findings(self, columns: set[str], hidden: set[str]) -> Iterator[Row]:
         old, new = ({row["id_hallazgo"]: row for row in plain(p.hallazgos)} for p in (self.before, self.after))
         gaps = self.after.cobertura_diagnosticos.query("estado != 'no_aplica'")
-        unchecked, asked = set(zip(gaps["diagnostico"], gaps["columna"], strict=True)), self.after.meta["diagnosticos"]
+        unchecked = set(zip(gaps["diagnostico"], gaps["columna"], strict=True))
+        asked = self.after.meta.get("diagnosticos")
         for key, finding in (old | new).items():
             name, kind, severity = finding["columna"], finding["tipo_hallazgo"], finding["severidad"]
             told = {

@@ -33,6 +33,14 @@ class Equivalencia(TablaConAlcance):
     campos_protegidos: pd.DataFrame
     campos_no_comparables: pd.DataFrame
 
+    def _parts(self) -> dict[str, Any]:
+        """What differs comes first, since a report cuts long tables."""
+        rows = self.tabla.sort_values("veredicto", key=lambda each: -each.map(_VERDICTS.index), kind="stable")
+        return {"resumen": self.resumen} | super()._parts() | {"tabla": rows}
+
+    def __repr__(self) -> str:
+        return f"<Equivalencia: {', '.join(f'{n:,} {verdict}' for verdict, n in self.resumen.items())}>"
+
 
 def _axis(field: str) -> str | None:
     if field in _MAGNITUDES or field == "longitud_media":

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from lupa_dist.errors import ErrorEntrada
+from lupa_dist.options import Options
 from lupa_dist.results.profile import Perfil
 
 DESCRIPTIVE = (
@@ -74,6 +75,12 @@ class TableSource(ABC):
 
     location: str | None = None
     """Without credentials."""
+    option_groups: tuple[type[Options], ...] = ()
+    """The options that it takes besides those of `perfilar`."""
+
+    def limited(self, seconds: float) -> TableSource:
+        """The source to use under a time limit, for one whose server would go on working after it."""
+        return self
 
     @abstractmethod
     def data(self, name: str) -> Any:

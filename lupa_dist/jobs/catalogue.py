@@ -11,9 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from lupa_dist.api.collection import connected, members_of
+from lupa_dist.api.collection import check_options, connected, members_of
 from lupa_dist.api.examining import Examiner, Places
-from lupa_dist.api.profile import profile_options
 from lupa_dist.api.storing import shown_store
 from lupa_dist.errors import ErrorLupa, ErrorOpcion
 from lupa_dist.history.sources import DESCRIPTIVE, TableSource
@@ -23,9 +22,9 @@ from lupa_dist.jobs.notices import Hook, Mailer
 from lupa_dist.jobs.result import Catalogo
 from lupa_dist.jobs.settings import JobSettings, TableEntry, parse_settings, secret
 from lupa_dist.jobs.tables import FIELDS, TABLES, Row
+from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.results.tables import layout
 from lupa_dist.store import Run, Store, StoreTable
-from lupa_dist.store.options import StoreOptions
 from lupa_dist.store.schemas import as_frame
 
 KIND = "catalogo"
@@ -82,24 +81,22 @@ class _Job:
         options = {
             key: value for part in (settings.opciones, named) for key, value in part.items() if value is not None
         }
-        for entry in settings.tablas:
-            profile_options(options | entry.opciones)
-            StoreOptions.pick(options | entry.opciones)
-            if shared := sorted({"almacen", "motor", "nombre"} & set(entry.opciones)):
-                raise ErrorOpcion(f"{shared[0]} cannot be among the opciones of one table. Move it up.")
         source: TableSource = Places({entry.tabla: entry.tabla for entry in settings.tablas})
         if settings.conexion_env:
             source = connected(secret(settings.conexion_env, "conexion_env"))
         elif settings.portal:
             source = importlib.import_module("lupa_dist.api.table_sources").source_of_portal(settings.portal)
+        for entry in settings.tablas:
+            check_options(source, options | entry.opciones)
+            if shared := sorted({"almacen", "motor", "nombre"} & set(entry.opciones)):
+                raise ErrorOpcion(f"{shared[0]} cannot be among the opciones of one table. Move it up.")
         unnamed = [(entry.tabla, "tabla") for entry in settings.tablas if not entry.nombre]
         members = iter(members_of(unnamed, paths=isinstance(source, Places)))
         entries = {entry.nombre or next(members).stored_as: entry for entry in settings.tablas}
         if len(entries) < len(settings.tablas):
             raise ErrorOpcion("tablas: two tables have the same nombre. Change one.")
-        return cls(
-            settings, options, source, entries, profile_options(options).fecha or datetime.datetime.now(datetime.UTC)
-        )
+        now = ProfileOptions.pick(options).fecha or datetime.datetime.now(datetime.UTC)
+        return cls(settings, options, source, entries, now)
 
     def run(self, force: bool) -> None:
         dictionary = read_dictionary(self.settings.diccionario) if self.settings.diccionario else None

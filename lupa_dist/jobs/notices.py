@@ -16,13 +16,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from lupa_dist.errors import ErrorEntorno, ErrorOpcion
-from lupa_dist.jobs.result import Catalogo
+from lupa_dist.jobs.result import LISTED, Catalogo
 from lupa_dist.jobs.settings import Mail, Webhook, secret
 from lupa_dist.messages import Text
 from lupa_dist.results.tables import plain
 
 _SECONDS = 15
-_LISTED = ["tabla", "estado", "n_filas", "dias_desde_actualizacion", "salud_publicacion", "motivo"]
 _PORTS = {"starttls": 587, "ssl": 465, "ninguna": 25}
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
@@ -59,7 +58,7 @@ class Mailer:
             raise ErrorEntorno(f"The mail server refused {len(refused)} of the recipients. Check their addresses.")
 
     def _message(self, result: Catalogo) -> EmailMessage:
-        meta, tables = result.meta, plain(result.tablas[_LISTED])
+        meta, tables = result.meta, plain(result.tablas[LISTED])
         rows = Text("catalogo.filas", enviadas=meta["filas_enviadas"], escritas=meta["filas_escritas"])
         lines = [result.titulo, result.resumen(), rows.render(meta["idioma"]), meta["enlace"] or meta["almacen"], ""]
         lines += [*result.errores, *(f"{row['tabla']}: {row['estado']}. {row['motivo'] or ''}" for row in tables)]
@@ -101,7 +100,7 @@ class Hook:
 
     def send(self, result: Catalogo) -> None:
         body = {"text": f"{result.titulo}. {result.resumen()}", "exito": result.exito, **result.meta}
-        body |= {"errores": result.errores, "tablas": result.tablas[_LISTED]}
+        body |= {"errores": result.errores, "tablas": result.tablas[LISTED]}
         request = urllib.request.Request(self._url.geturl(), json.dumps(plain(body)).encode(), self._headers)
         try:
             urllib.request.build_opener(_NoRedirects).open(request, timeout=_SECONDS).close()

@@ -11,6 +11,8 @@ from lupa_dist.messages import Text
 from lupa_dist.results.shown import Shown
 
 FAILURES = ("fallida", "tiempo_agotado")
+LISTED = ["tabla", "estado", "n_filas", "dias_desde_actualizacion", "salud_publicacion", "motivo"]
+"""What a notice or the terminal tells of each table."""
 
 
 @dataclass(repr=False, eq=False)

@@ -49,6 +49,14 @@ def loads(text: str | bytes, location: str) -> Any:
         raise ErrorAlmacen(f"{location} holds a damaged result, or one that lupa-dist did not write.") from None
 
 
+def is_storable(value: Any) -> bool:
+    try:
+        _encode(value)
+    except ErrorAlmacen:
+        return False
+    return True
+
+
 def newer_format(location: str, version: int) -> ErrorAlmacen:
     return ErrorAlmacen(
         f"{location} is in format version {version}, and this lupa-dist knows up to {FORMAT_VERSION}. "
@@ -83,8 +91,9 @@ def _tagged(value: Any) -> list[Any]:
     if isinstance(value, bytes):
         return ["bytes", base64.b64encode(value).decode()]
     if _is_result_class(kind):
-        fields = {field.name: _encode(getattr(value, field.name)) for field in dataclasses.fields(kind)}
-        return ["result", [kind.__module__, kind.__name__, fields]]
+        # A private field holds what must not be saved, such as the protected values given to a plan.
+        names = (field.name for field in dataclasses.fields(kind) if not field.name.startswith("_"))
+        return ["result", [kind.__module__, kind.__name__, {name: _encode(getattr(value, name)) for name in names}]]
     raise ErrorAlmacen(f"A {kind.__name__} cannot be stored. Only results, tables and plain values can.")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from lupa_dist.cli import RUN_FAILED
-from lupa_dist.cli.common import json_flag, print_json, read_yaml
+from lupa_dist.cli.common import html_flag, json_flag, print_json, read_yaml, write_html
 
 
 @click.command("catalogo")
@@ -18,7 +18,8 @@ from lupa_dist.cli.common import json_flag, print_json, read_yaml
 @click.option("--motor", type=click.Choice(["dask", "spark"]), help="The engine, in place of the file's.")
 @click.option("--forzar", is_flag=True, help="Profile unchanged tables too.")
 @json_flag
-def command(conf: Path, forzar: bool, as_json: bool, **flags: str | None) -> None:
+@html_flag
+def command(conf: Path, forzar: bool, as_json: bool, html: Path | None, **flags: str | None) -> None:
     """Profile the declared tables that changed, store the catalogue, and send word.
 
     conf/catalogo.yaml shows every key. The status is 3 if a table, the e-mail or the webhook failed;
@@ -26,18 +27,17 @@ def command(conf: Path, forzar: bool, as_json: bool, **flags: str | None) -> Non
     """
     from lupa_dist.cli.terminal import console, print_table, styled
     from lupa_dist.jobs.catalogue import ejecutar_catalogo
+    from lupa_dist.jobs.result import LISTED
     from lupa_dist.results.tables import plain
 
     result = ejecutar_catalogo(read_yaml(conf) | {key: value for key, value in flags.items() if value}, forzar)
+    write_html(result, html)
     if as_json:
         print_json(vars(result) | {"exito": result.exito})
     else:
-        out, shown = (
-            console(),
-            ["tabla", "estado", "n_filas", "dias_desde_actualizacion", "salud_publicacion", "motivo"],
-        )
+        out = console()
         out.print(styled(f"{result.titulo}. {result.resumen()}", "bold"))
-        print_table(out, shown, (list(row.values()) for row in plain(result.tablas[shown])), right=(2, 3))
+        print_table(out, LISTED, (list(row.values()) for row in plain(result.tablas[LISTED])), right=(2, 3))
     for error in result.errores:
         click.echo(f"Error: {error}", err=True)
     if not result.exito:

@@ -35,6 +35,8 @@ def command(almacen: str, tabla: str | None, as_json: bool, html: Path | None, m
     from lupa_dist.api.history import detectar_anomalias
     from lupa_dist.api.storing import store_for
     from lupa_dist.cli.terminal import SEVERITY_STYLES, console, print_table, styled
+    from lupa_dist.history.anomalies import WATCHED, metric_series
+    from lupa_dist.history.reports import Past
     from lupa_dist.results.tables import plain
     from lupa_dist.store.profiles import KIND, load_profile
 
@@ -49,8 +51,11 @@ def command(almacen: str, tabla: str | None, as_json: bool, html: Path | None, m
     changes = comparar_perfiles(before, after, flags["umbral_cambio"], flags["umbral_error"])
     ranges = detectar_anomalias(almacen, name, later["corrida"], ventana=flags["ventana"], idioma=language, motor=motor)
     changes, ranges = (rows[~rows["columna"].isin(expected)] for rows in (changes, ranges))
-    write_html({"cambios": changes, "anomalias": ranges}, html)
     runs = {"nombre": name, "anterior": earlier["corrida"], "actual": later["corrida"]}
+    if html:
+        past = metric_series(store, store.named(KIND, name).loc[: later.name].tail(flags["ventana"] + 1), WATCHED)
+        tables = {"cambios": changes, "anomalias": ranges, "metricas": past[~past["columna"].isin(expected)]}
+        write_html(Past(tables, runs | {"idioma": language}), html)
     told = plain(changes[changes["significativo"]]) + plain(ranges[ranges["fuera_de_rango"].fillna(False)])
     if as_json:
         print_json({**runs, "cambios": changes, "anomalias": ranges})

@@ -11,6 +11,7 @@ from lupa_dist.cli.common import html_flag, json_flag, print_json, write_html
 _RUNS = ["nombre", "tipo", "corrida", "fecha", "version_origen", "modo", "filas", "n_errores", "n_sospechosos"]
 _METRICS = ["fecha", "corrida", "columna", "metrica", "valor_texto", "estado"]
 _SCORES = ["fecha", "id_medicion", "perfil", "regla", "resultado"]
+_TRENDS = ["filas", "n_errores", "n_sospechosos"]
 _SHOWN = 60
 
 
@@ -38,6 +39,7 @@ def command(
     """List the runs in a store, or show how a metric or a score moved."""
     from lupa_dist.api.history import historico_metricas, leer_historico, listar_corridas
     from lupa_dist.cli.terminal import console, print_table
+    from lupa_dist.history.reports import Past
     from lupa_dist.results.tables import plain
 
     name = nombre or tabla
@@ -50,7 +52,12 @@ def command(
     else:
         key, rows = "corridas", listar_corridas(almacen, name, motor=motor)
         shown = rows[_RUNS]
-    write_html(rows, html)
+    if html:
+        tables = {key: rows.iloc[::-1]}
+        if key == "corridas":
+            profiles = rows[rows["tipo"] == "perfil"]
+            tables["metricas"] = profiles.melt(["nombre", "corrida", "fecha"], _TRENDS, "metrica", "valor")
+        write_html(Past(tables, {"nombre": name}), html)
     if as_json:
         print_json({key: rows})
         return
