@@ -8,11 +8,12 @@ from typing import Any
 from lupa_dist.messages import Text
 from lupa_dist.planner import Steps
 from lupa_dist.profile.diagnostics import table_diagnostic
+from lupa_dist.profile.disguised import disguised
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.results.draft import Attachment, Finding, Outcome
 from lupa_dist.results.profile import LAYOUTS
 from lupa_dist.results.tables import plain, table
-from lupa_dist.structure.agreement import Outvoted
+from lupa_dist.structure.agreement import Deducible, Outvoted
 from lupa_dist.structure.associations import AssociationOptions, associations
 from lupa_dist.structure.cells import Cells
 from lupa_dist.structure.counting import AllOf
@@ -25,11 +26,12 @@ _COMPARABLE_SUPPORT = 0.5
 _WITNESS_SUPPORT = 0.8
 
 
-@table_diagnostic("violacion_dependencia")
+@table_diagnostic("violacion_dependencia", "faltantes_deducibles")
 def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
     """One column all but determines another, and scattered rows go against the clear majority of their group.
 
     Each column is judged by its best determinant alone, so one that another column explains exactly is not reported.
+    `faltantes_deducibles` is for nulls, too few for `faltantes`, whose value other rows of their group have.
     """
     given = facts.options
     associated = _associated(facts)
@@ -45,7 +47,8 @@ def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
     )
     search = yield from find_dependencies(facts, options, noisy=True)
     listed = Attachment("dependencias", lambda *how: table(search.records(*how), LAYOUTS["dependencias"]))
-    return [*outcomes, listed, *search.gaps, *_violations(search.found, options.umbral)]
+    findings = [*_violations(search.found, options.umbral), *_deducible(search.found, options.umbral)]
+    return [*outcomes, listed, *search.gaps, *findings]
 
 
 def _associated(facts: TableFacts) -> list[dict[str, Any]]:
@@ -68,6 +71,30 @@ def _violations(found: list[Dependency], threshold: float) -> Iterator[Finding]:
             least = _WITNESS_SUPPORT * best.counted.surplus
             witnesses = [each for each in others if each.counted.surplus >= least and _rate(each) <= 3 * _rate(best)]
             yield _finding(best, witnesses[:1])
+
+
+def _deducible(found: list[Dependency], threshold: float) -> Iterator[Finding]:
+    trusted = [each for each in found if each.counted.compliance >= threshold or _looks_like_errors(each, threshold)]
+    for column in dict.fromkeys(each.dependent for each in trusted):
+        rivals = (each for each in trusted if each.dependent is column)
+        best = max(rivals, key=lambda each: (each.counted.sums["gap rows"], each.counted.compliance))
+        counted, count = best.counted, best.counted.sums["gap rows"]
+        absent = (column.missing + disguised(column).total) / column.applicable
+        if count and absent <= column.options.umbral_faltantes_sospechoso:
+            rows = Deducible(Cells.of(best.determinant), Cells.of(column), counted.gaps.tobytes())
+            yield Finding(
+                "faltantes_deducibles",
+                "sospechoso",
+                best.fields[::-1],
+                column.applicable,
+                count,
+                "fila",
+                {"determinante": best.fields[0].name, "cumplimiento": counted.compliance, "nulos": column.missing},
+                rows,
+                {column.field: rows},
+                filed_under_first=True,
+                trace_scope="completo" if len(counted.gaps) == counted.sums["gap groups"] else "grupos_parciales",
+            )
 
 
 def _looks_like_errors(each: Dependency, threshold: float) -> bool:

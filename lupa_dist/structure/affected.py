@@ -15,7 +15,7 @@ from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.repeats import InRepeatedRows, InVariants, folded
 from lupa_dist.profile.selectors import Selector
 from lupa_dist.results.draft import Finding
-from lupa_dist.structure.agreement import Outvoted, tally_votes
+from lupa_dist.structure.agreement import GAP, Deducible, Outvoted, tally_votes
 from lupa_dist.structure.near_keys import InRepeatedValues
 
 _GROUPING = (InRepeatedRows, InRepeatedValues, InVariants, Outvoted)
@@ -67,8 +67,10 @@ class _Regroup:
     def judged(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         for data in tables:
             first, second = (data.column(i).to_numpy() for i in range(2))
-            votes, _ = tally_votes(first, second, np.ones(len(first), dtype=np.int64))
-            if isinstance(self.selector, Outvoted):
+            votes, firsts = tally_votes(first, second, np.ones(len(first), dtype=np.int64))
+            if isinstance(self.selector, Deducible):
+                chosen = (second[firsts] == GAP) & (votes.by_pair(votes.sizes) > votes.counts)
+            elif isinstance(self.selector, Outvoted):
                 chosen = votes.outvoted
             elif isinstance(self.selector, InVariants):
                 chosen = votes.by_pair(votes.sizes) > votes.counts
@@ -80,7 +82,7 @@ class _Regroup:
 
 def is_partial(finding: Finding) -> bool:
     """Whether its selector names only some of its rows."""
-    return finding.trace_scope != "completo"
+    return finding.trace_scope not in ("completo", "comparacion_completa")
 
 
 def can_regroup(finding: Finding) -> bool:

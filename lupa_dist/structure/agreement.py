@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.arrays import run_starts, to_numpy
-from lupa_dist.columns.hashing import Hashes, mix
+from lupa_dist.columns.hashing import NULL_HASH, Hashes, among, mix
 from lupa_dist.planner import Chunk, Exchange
 from lupa_dist.profile.repeats import GROUPS_KEPT, in_groups
 from lupa_dist.profile.selectors import Selector
@@ -19,6 +19,8 @@ from lupa_dist.structure.cells import Cells, count_pairs
 
 _OUTVOTING = 3
 _SIZE_CLASSES = 64
+GAP = NULL_HASH[0]
+"""The hash of a missing dependent value."""
 
 Example = tuple[int, Any, Any, int, Any, int]
 """A hash to order by, the determinant, the usual value with its rows, and another value with its rows."""
@@ -56,13 +58,16 @@ class Agreement:
     sums: Tally
     outvoted: np.ndarray
     """The `pair_hashes` of the outvoted pairs, one a row; the smallest if there are many."""
+    gaps: np.ndarray
+    """Likewise, of the groups in which some rows have the dependent value and others lack it."""
     examples: tuple[Example, ...]
     examples_kept: int
 
     def merge(self, other: Agreement) -> Agreement:
         examples = sorted(self.examples + other.examples, key=lambda example: example[0])[: self.examples_kept]
         outvoted = _smallest(np.concatenate([self.outvoted, other.outvoted]))
-        return Agreement(self.sums.merge(other.sums), outvoted, tuple(examples), self.examples_kept)
+        gaps = _smallest(np.concatenate([self.gaps, other.gaps]))
+        return Agreement(self.sums.merge(other.sums), outvoted, gaps, tuple(examples), self.examples_kept)
 
     @property
     def rows(self) -> int:
@@ -137,15 +142,22 @@ class CountAgreement(Exchange[Agreement]):
         return (*self.determinant.field.columns, *self.dependent.field.columns)
 
     def emit(self, chunk: Chunk, weights: np.ndarray | None = None) -> pa.Table:
-        x, y, counts = count_pairs(self.determinant.codes(chunk), self.dependent.codes(chunk), weights)
         left, right = chunk.column(self.determinant.field), chunk.column(self.dependent.field)
-        rows = {"x": left.distinct_hashes[0][x], "y": right.distinct_hashes[0][y], "count": counts}
+        codes, gap = self.dependent.codes(chunk), len(right.distinct)
+        codes = np.where(right.missing, gap, codes) if right.missing.any() else codes
+        x, y, counts = count_pairs(self.determinant.codes(chunk), codes, weights)
+        rows = {"x": left.distinct_hashes[0][x], "y": np.append(right.distinct_hashes[0], GAP)[y], "count": counts}
         if self.examples:
-            rows |= {"x value": left.distinct.values.take(x), "y value": right.distinct.values.take(y)}
+            values = right.distinct.values.take(pa.array(y, mask=y == gap))
+            rows |= {"x value": left.distinct.values.take(x), "y value": values}
         return pa.table(rows)
 
     def reduce(self, rows: pa.Table) -> Agreement:
+        lacking = to_numpy(rows["y"]) == GAP
+        empty, rows = rows.filter(lacking), rows.filter(~lacking) if lacking.any() else rows
         x, y, counts = (to_numpy(rows.column(i)) for i in range(3))
+        empty = empty.filter(among(to_numpy(empty["x"]), x)) if empty.num_rows else empty
+        gaps = np.unique(to_numpy(empty["x"]))
         votes, firsts = tally_votes(x, y, counts)
         sizes, tops, outvoted = votes.sizes, votes.tops, votes.outvoted
         classes = np.frexp(sizes)[1] - 1
@@ -156,6 +168,8 @@ class CountAgreement(Exchange[Agreement]):
             "split groups": int(np.count_nonzero(sizes > tops)),
             "outvoted pairs": int(np.count_nonzero(outvoted)),
             "outvoted rows": int(votes.counts[outvoted].sum()),
+            "gap groups": len(gaps),
+            "gap rows": int(to_numpy(empty["count"]).sum()),
             "groups by size": np.bincount(classes, minlength=_SIZE_CLASSES),
             "rows by size": np.bincount(classes, sizes, _SIZE_CLASSES),
         }
@@ -168,7 +182,8 @@ class CountAgreement(Exchange[Agreement]):
             (usual, other), (many, few) = firsts[ranked], votes.counts[ranked].tolist()
             key, one, another = (rows.column(c)[int(i)].as_py() for c, i in ((3, usual), (4, usual), (4, other)))
             examples.append((int(x[usual]), key, one, many, another, few))
-        return Agreement(Tally(sums), _smallest(hashes), tuple(examples), self.examples)
+        gaps = np.column_stack(pair_hashes(gaps, np.full(len(gaps), GAP)))
+        return Agreement(Tally(sums), _smallest(hashes), _smallest(gaps), tuple(examples), self.examples)
 
 
 @dataclass(frozen=True, repr=False)
@@ -192,3 +207,17 @@ class Outvoted(Selector):
 
     def mask(self, chunk: Chunk) -> np.ndarray:
         return in_groups(pair_hashes(*self.hashes(chunk)), self.pairs) & self.usable(chunk)
+
+
+class Deducible(Outvoted):
+    """Rows that lack a dependent value which other rows with their determinant have."""
+
+    def usable(self, chunk: Chunk) -> np.ndarray:
+        return self.determinant.usable(chunk) & (self.dependent.usable(chunk) | self._missing(chunk))
+
+    def hashes(self, chunk: Chunk) -> Hashes:
+        x, y = super().hashes(chunk)
+        return x, np.where(self._missing(chunk), GAP, y)
+
+    def _missing(self, chunk: Chunk) -> np.ndarray:
+        return chunk.column(self.dependent.field).missing

@@ -107,7 +107,7 @@ def _is_one_group(parents: dict[int, int], counts: np.ndarray, rules: SpellingRu
 def _words_survive(first: str, second: str) -> bool:
     """A slip leaves most of each word. `US East` and `UK East` differ by a whole one."""
     left, right = _WORD.findall(first), _WORD.findall(second)
-    if len(left) != len(right):
+    if len(left) != len(right) or len(first) == 2:
         return abs(len(first) - len(second)) <= 1
     pairs = zip(left, right, strict=True)
     return all(2 * OSA.distance(one, other) < max(len(one), len(other)) for one, other in pairs if one != other)
@@ -156,12 +156,14 @@ def _close_pairs(
         # Of two or three characters, one more or less makes another code: `AA` and `AAA`.
         found.append(pairs[np.maximum(lengths(texts[pairs[:, 0]]), lengths(texts[pairs[:, 1]])) > 3])
     total, top = counts.sum(), left[0]
-    if 2 < len(texts[top]) <= SHORT and counts[top] >= rules.short_dominant_share * total:
+    if 1 < len(texts[top]) <= SHORT and counts[top] >= rules.short_dominant_share * total:
         rare = right[
             (counts[right] <= rules.rare_share * total) & (counts[right] * rules.short_asymmetry <= counts[top])
         ]
-        rare = rare[(lengths(texts[rare]) <= SHORT) & (_EDITS.block([texts[top]], texts[rare])[0] <= 1)]
-        found.append(np.column_stack([np.full(len(rare), top), rare]))
+        near = rare[(lengths(texts[rare]) <= SHORT) & (_EDITS.block([texts[top]], texts[rare])[0] <= 1)]
+        # Codes of two letters often share one, but not most of the rare ones with the dominant one.
+        if len(texts[top]) > 2 or len(near) > max(1, len(rare) / 2):
+            found.append(np.column_stack([np.full(len(near), top), near]))
     pairs = np.concatenate(found)
     first, second = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0).T
     swap = counts[second] > counts[first]
