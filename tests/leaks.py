@@ -8,7 +8,10 @@ import re
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from lupa_dist.arrays import from_ipc
+from lupa_dist.states import codec
 from tests.planted import BASE, CASES, LABELS, ROWS, WORD, column, number, planted_table
 
 _MARKS = re.compile(
@@ -55,6 +58,16 @@ def marked_table(cases=CASES):
         "clave": "llave",
         "columnas_personales": table.column_names,
     }
+
+
+def stored_rows(folder):
+    """Every data file of a store, deleted from its table or not, and every entry of its logs."""
+    return [*map(pq.read_table, folder.rglob("*.parquet")), *(log.read_text() for log in folder.rglob("*.json"))]
+
+
+def stored_states(folder):
+    rows = [row for file in (folder / "estados").glob("*.parquet") for row in pq.read_table(file).to_pylist()]
+    return [codec.loads(state.as_py()) for row in rows if row["parte"] for state in from_ipc(row["contenido"])[0]]
 
 
 def texts(thing):

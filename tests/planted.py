@@ -80,6 +80,9 @@ Case("faltantes", (S, 41), column(LABELS, *[None] * 41), column(LABELS, *[None] 
 Case("faltantes", (E, 161), column(LABELS, *[None] * 160, "s/d"), column(LABELS))
 Case("faltantes_disfrazados", (E, 3), column(LABELS, "N/A", " ", "None"), column(["NC", "SD", "CA", "TX"]), [0, 1, 2])
 Case("faltantes_disfrazados", (E, 1), column(["AIR", "SEA", "RAIL"], "NONE"), column(["AIR", "NONE", "RAIL"]))
+Case("faltantes_disfrazados", (E, 200), column(["-", "a"]), column(["-", "+"]))
+Case("faltantes_disfrazados", (S, 100), column(["HD", "4K", "FHD", "SD"]), column(["Ca", "Mg", "Fe", "Na"]))
+Case("faltantes", (S, 200), column(["gzip", "None"]), column([499, 999, 1999, 2999]))
 Case("faltantes_disfrazados", (S, 1), column(lambda row: row, -9), column(lambda row: row % 40 - 9))
 Case("posible_centinela_numerico", (S, 2), column(number, *[777_777_777] * 2), column(number, 777_777_777), [0, 1])
 Case("constante", (S, ROWS), column([WORD]), column([WORD], f"{WORD} b"))
@@ -167,6 +170,8 @@ Case(
     options={"variantes_equifrecuentes_vocabulario": True},
 )
 Case("outliers", (S, 2), column(number, BASE + 99, BASE - 739), column(number, BASE + 45), [0, 1])
+Case("outliers", (S, 40), column(number, *[0] * 40), column(lambda row: number(row) + (row < 40) * 99))
+Case("outliers", (S, 2), column(lambda row: BASE + row % 5, 0, BASE + 99), column(lambda row: BASE + row % 5, BASE + 9))
 Case("valor_concentrado", (S, 60), column(number, *[BASE + 30.005] * 60), column(number, *[BASE + 30.005] * 59))
 Case("valores_no_finitos", (E, 2), column(number, math.inf, math.nan, None), column(number, None), [0, 1])
 Case(

@@ -110,7 +110,7 @@ def test_thousands_marks_in_a_files_own_notation(tmp_path):
 def test_a_blank_is_named_and_a_mostly_f_column_is_not_boolean():
     profile = ld.perfilar(pa.table({"sexo": ["F"] * 17 + ["M", "M", " "]}))
     assert profile.columnas["tipo_inferido"].tolist() == ["texto"]
-    assert "<blanco> (1 row)" in set(profile.hallazgos["evidencia"])
+    assert "<blank> (1 row)" in set(profile.hallazgos["evidencia"])
 
 
 def test_personal_data_can_be_forbidden():

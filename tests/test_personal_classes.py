@@ -50,6 +50,7 @@ def test_names(kind):
     [
         ([f"p{n}@example.org" for n in NUMBERS] + ["", "N/A"] * 30, "correo", "alto"),
         ([f"p{n} arroba example.org" for n in NUMBERS], "correo", "debil"),
+        ([f"p{n}@example.org" if n % 3 == 0 else f"user{n}" for n in NUMBERS], "correo", "debil"),
         ([f"+598 9{n}" for n in NUMBERS], "telefono", "medio"),
         ([f"(415) 555-{n % 10000:04}" for n in NUMBERS], "telefono", "medio"),
         ([f"41111111{n}{luhn.calc_check_digit(f'41111111{n}')}" for n in NUMBERS], "tarjeta", "verificado"),
@@ -79,6 +80,8 @@ def test_content_under_a_silent_name(values, kind, power):
         ("x", [f"41111111{n}0" for n in NUMBERS]),
         ("x", ["San José", "Santa Lucía", "New York"]),
         ("cliente", [1, 2, 3]),
+        ("PhoneService", ["Yes", "No"] * 20),
+        ("phone_model", ["Pixel 8", "iPhone 15"]),
         ("ci", [0.12, 0.57]),
         ("email", [True, False]),
         ("beer_name", ["Pub Beer", "Rise of the Phoenix", "Sinister", "No. 9"]),

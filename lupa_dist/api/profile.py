@@ -13,6 +13,7 @@ from lupa_dist.api.profiling import measure
 from lupa_dist.api.storing import open_with_store
 from lupa_dist.errors import AvisoLupa, ErrorOpcion
 from lupa_dist.options import reject_unknown
+from lupa_dist.privacy.folders import errors_without_folder_values
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.plan import PlanPerfil, plan_profile, size_notice
@@ -74,16 +75,17 @@ def perfilar(
     named |= {"almacen": almacen, "corrida": corrida, "nucleos": nucleos, "progreso": progreso}
     given = {name: value for name, value in (named | opciones).items() if value is not None}
     options, storing = profile_options(given), StoreOptions.pick(given)
-    if storing.almacen is None:
-        table, store = open_table(datos, given), None
-    else:
-        table, store = open_with_store(datos, storing.almacen, given)
-        if not (options.nombre or table.origin.name):
-            raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
-    layout = Layout.of(table.schema, options)
-    if not storing.incremental and (notice := size_notice(table, layout)):
-        warnings.warn(notice, AvisoLupa, stacklevel=2)
-    profiled = measure(datos, table, layout, store, given)
+    with errors_without_folder_values(options.columnas_personales):
+        if storing.almacen is None:
+            table, store = open_table(datos, given), None
+        else:
+            table, store = open_with_store(datos, storing.almacen, given)
+            if not (options.nombre or table.origin.name):
+                raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
+        layout = Layout.of(table.schema, options)
+        if not storing.incremental and (notice := size_notice(table, layout)):
+            warnings.warn(notice, AvisoLupa, stacklevel=2)
+        profiled = measure(datos, table, layout, store, given)
     if store:
         profiled.save(store)
     return profiled.profile

@@ -6,14 +6,12 @@ lines it had, and the sums are done here.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
-from urllib.parse import unquote
 
 from lupa_dist.engine.source import ReadNote
-from lupa_dist.messages import PROTECTED_VALUE
 
 LINES_KEPT = 20
 _FILES_KEPT = 50
@@ -48,14 +46,6 @@ def _joined(left: ReadNote, right: ReadNote) -> ReadNote:
             values = sorted([*value, *(each for each in right.detail[name] if each not in value)])
             detail[name] = values if left.kind == _LENGTH else values[:LINES_KEPT]
     return replace(left, count=left.count + right.count, detail=detail)
-
-
-def without_values(file: str, columns: Collection[str]) -> str:
-    """The file's name without the values that its `key=value` folders give to these columns."""
-    steps = [step.partition("=") for step in file.split("/")]
-    return "/".join(
-        key + mark + (PROTECTED_VALUE if mark and unquote(key) in columns else value) for key, mark, value in steps
-    )
 
 
 def settled(notes: Iterable[ReadNote], totals: Mapping[str, int]) -> list[dict[str, Any]]:

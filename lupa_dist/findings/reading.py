@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from lupa_dist.engine.notes import settled, without_values
+from lupa_dist.engine.notes import settled
 from lupa_dist.messages import Text
 from lupa_dist.profile.diagnostics import table_diagnostic
 from lupa_dist.profile.facts import TableFacts
-from lupa_dist.profile.personal import protected_columns
 from lupa_dist.results.draft import Finding, Severity
 
 _FILES_SHOWN = 5
@@ -27,7 +26,10 @@ _TYPES: dict[str, tuple[Severity, str, tuple[str, ...]]] = {
 
 @table_diagnostic(*_TYPES)
 def reading_notes(facts: TableFacts) -> list[Finding]:
-    """They cover all that was read, whatever `donde` or `columnas` then kept."""
+    """A file has ragged or unreadable lines, stray quotes, a footer, unread fields, other headers or no rows.
+
+    They cover all that was read, whatever `donde` or `columnas` then kept.
+    """
     log = facts.planner.log
     notes = settled(log.notes, log.noted)
     files = len({part.file for part in facts.table.origin.parts}) + log.noted.get("archivo_vacio", 0)
@@ -39,19 +41,16 @@ def reading_notes(facts: TableFacts) -> list[Finding]:
         affected = sum(note["n"] for note in found)
         left_out = affected if name in ("pie_de_archivo", "lineas_ilegibles") else 0
         evaluated = {"linea": log.rows_read + left_out, "archivo": files}.get(unit)
-        hidden = {field.name for field in protected_columns(facts)}
-        places = [_place(note, without_values(note["archivo"], hidden)) for note in found if note["archivo"]][
-            :_FILES_SHOWN
-        ]
+        places = [_place(note) for note in found if note["archivo"]][:_FILES_SHOWN]
         findings.append(Finding(name, severity, (), evaluated, affected, unit, {"lugares": places}))
     return findings
 
 
-def _place(note: Mapping[str, Any], file: str) -> Text:
+def _place(note: Mapping[str, Any]) -> Text:
     lines = [str(line) for line in note.get("lineas", ())]
     lines += ["…"] * (len(lines) < note["n"])
     absent = [repr(name) for name in note.get("columnas_ausentes", ())]
     absent += ["…"] * (len(absent) < note.get("n_columnas_ausentes", 0))
     key = note["tipo"] if note["tipo"] in ("filas_cortas", "filas_largas", "encabezados_distintos") else "lineas"
     key = "archivo" if note["tipo"] == "archivo_vacio" else key
-    return Text(f"lectura.{key}", archivo=file, lineas=", ".join(lines), ausentes=", ".join(absent))
+    return Text(f"lectura.{key}", archivo=note["archivo"], lineas=", ".join(lines), ausentes=", ".join(absent))

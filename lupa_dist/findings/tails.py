@@ -20,6 +20,8 @@ _MOST_SHARE = 0.05
 _MOST_IN_FEW = 5
 _FITTED = (20, 500)
 _FEW_LEVELS = 10
+_MANY_LEVELS = 20
+_ONE_VALUE = 0.9
 _ALWAYS_WILD = 300
 _KEPT = 2000
 
@@ -36,7 +38,9 @@ def tail_end(values: np.ndarray, counts: np.ndarray, quartiles: tuple[float, flo
     gaps = np.diff(values[start:])
     for end in start + np.flatnonzero(gaps >= np.maximum(third - first, (values[start:-1] - middle) / 2)):
         beyond, kept = counts[end + 1 :].sum(), slice(end + 1)
-        if beyond > max(_MOST_IN_FEW, _MOST_SHARE * counts.sum()):
+        # Many values beyond a gap are a second population, unless they are one placeholder such as 1900-01-01.
+        is_placeholder = end + 1 >= _MANY_LEVELS and counts[end + 1 :].max() >= _ONE_VALUE * beyond
+        if beyond > max(_MOST_IN_FEW, _MOST_SHARE * counts.sum()) and not is_placeholder:
             continue
         # In a column that is mostly one value, the others must be enough to say what is usual for them.
         if first == third and beyond >= counts[kept][values[kept] != middle].sum():
@@ -49,7 +53,9 @@ def tail_end(values: np.ndarray, counts: np.ndarray, quartiles: tuple[float, flo
 def _reach(values: np.ndarray, counts: np.ndarray, middle: float, spread_of_bulk: float) -> float:
     """How far past the last value the next may lie."""
     if len(values) < _FEW_LEVELS:
-        return 5 * float(values[-1] - values[0]) or math.inf
+        # A wild value on the other side says nothing of how wide the rest are.
+        width = min(values[-1] - values[0], 3 * max(values[-1] - middle, spread_of_bulk) or math.inf)
+        return 5 * float(width) or math.inf
     spacing = float(values[-1] - values[-6]) / 5
     wanted = np.clip(2 * math.sqrt(counts.sum()), *_FITTED)
     size = min(len(values) - 1, int(np.searchsorted(np.cumsum(counts[::-1]), wanted)) + 1)

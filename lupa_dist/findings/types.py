@@ -9,12 +9,13 @@ import numpy as np
 from lupa_dist.columns import Kind
 from lupa_dist.columns.field import NESTED
 from lupa_dist.findings.common import MADE_OF_DIGITS, of_cells, of_column, personal_class
-from lupa_dist.messages import Value
+from lupa_dist.messages import Text, Value
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.diagnostics import column_diagnostic
 from lupa_dist.profile.inference import IDENTIFIER_DISTINCT_SHARE
 from lupa_dist.profile.selectors import Present, TextSelector
 from lupa_dist.results.draft import Finding, NotRun, Outcome
+from lupa_dist.states.examples import Examples
 from lupa_dist.text import dates
 from lupa_dist.text.checks import flagged
 from lupa_dist.text.values import TextValues
@@ -50,9 +51,12 @@ def declared_type(column: ColumnFacts) -> list[Finding]:
     others = inference.analysed - inference.compatible
     if not others and _is_rightly_text(column):
         return []
-    evidence = {"tipo": inference.type, "parte": inference.share, "otros": others}
-    finding = of_column(column, "tipo_declarado_distinto", "sospechoso", **evidence)
-    return [replace(finding, suspects={column.field: NotOfType(column.field, inference.type)} if others else {})]
+    misfits = NotOfType(column.field, inference.type)
+    known = Examples.of(column.known.take(misfits.of_text(column.text))) if others and column.all_known else Examples()
+    shown = Text("tipo_declarado_distinto.ejemplos", ejemplos=known.shown()) if known.total else ""
+    counts = {"compatibles": inference.compatible, "analizados": inference.analysed}
+    finding = of_column(column, "tipo_declarado_distinto", "sospechoso", tipo=inference.type, ejemplos=shown, **counts)
+    return [replace(finding, suspects={column.field: misfits} if others else {})]
 
 
 def _is_rightly_text(column: ColumnFacts) -> bool:

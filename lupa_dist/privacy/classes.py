@@ -27,6 +27,7 @@ from lupa_dist.validators.text import as_text
 DOCUMENT = "documento_identidad"
 
 _CONTENT_SHARE = 0.8
+_SOME_EMAILS = 0.2
 _VERIFIED_DISTINCT = 3
 _VARIED = 12
 _NAMES_BY_CONTENT = 0.5
@@ -83,7 +84,9 @@ def _holds(hint: Hint, field: Field, values: Counts, texts: list[str], is_date: 
         return False
     if hint.needs == "dates":
         return is_date
-    if hint.needs == "nothing":
+    if hint.needs == "digits" and field.kind is Kind.TEXT and _are_labels(values):
+        return False
+    if hint.needs in ("nothing", "digits"):
         return not _has_fractions(field, values)
     if field.kind is not Kind.TEXT:
         # A struct called `cliente` holds all sorts of things, which are judged one by one.
@@ -97,6 +100,13 @@ def _holds(hint: Hint, field: Field, values: Counts, texts: list[str], is_date: 
     if hint.needs == "variety":
         return len(values) > _VARIED
     return Content(content.spaced(values, 200)).share(content.CAPITALISED_WORDS) >= _CONTENT_SHARE
+
+
+def _are_labels(values: Counts) -> bool:
+    """A few words that all repeat, as in a `phone_service` of Yes and No."""
+    if not 1 < len(values) <= _VARIED or values.counts.min() < _VARIED:
+        return False
+    return not any(char.isdigit() or char == "@" for text in values.values.to_pylist() for char in text)
 
 
 def _has_fractions(field: Field, values: Counts) -> bool:
@@ -148,6 +158,8 @@ def _by_form(field: Field, cells: Content, rules: PrivacyRules, named: str | Non
     ):
         if (share := cells.share(form)) >= _CONTENT_SHARE:
             return found(kind, share, power)
+    if (share := cells.share(content.EMAIL)) >= _SOME_EMAILS:
+        return found("correo", share, "debil")
     # Digits that someone chose to store as text, under a name that explains nothing.
     if field.kind is Kind.TEXT and not field.untyped and not names_something_else(field.name):
         share = cells.share(content.BARE_DOCUMENT)

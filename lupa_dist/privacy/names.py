@@ -59,7 +59,8 @@ _ATTRIBUTES = _set(
     "largo medio canal motivo causa emisor type kind status flag has is count rate ratio amount balance price cost fee "
     "limit verified valid confirmed length opt consent enabled method reason cause provider carrier issuer segment "
     "segmento tier level nivel score rating age edad sexo gender genero agent source origen subject comment "
-    "comentario note nota review feedback language idioma lower upper low high sent opened usage weight peso"
+    "comentario note nota review feedback language idioma lower upper low high sent opened usage weight peso "
+    "os model modelo brand marca version revenue domain dominio"
 )
 _KEYS = _set("id uuid guid key sk fk pk ref codigo cod code clave zip zipcode postcode")
 _WHEN = _set("fecha fec f date dt datetime time timestamp at on anio ano year mes month dia day")
@@ -68,12 +69,13 @@ _PLACES = _set("lugar place")
 _OTHERS = _set("first last full given middle family maiden number numero nro num no card credit home work cell")
 _KNOWN = _NAME.union(_PEOPLE, _THINGS, _KEYS, _WHEN, _PLACES, _OTHERS, _ATTRIBUTES, *_CLASSES.values())
 _SHORTEST_PART = 3
+_WRITTEN_WITH_DIGITS = ("documento_identidad", "telefono", "tarjeta", "cuenta_bancaria")
 
 
 @dataclass(frozen=True)
 class Hint:
     kind: str
-    needs: Literal["nothing", "text", "dates", "variety", "names"] = "nothing"
+    needs: Literal["nothing", "text", "dates", "variety", "names", "digits"] = "nothing"
     """What the values must show for the hint to hold."""
 
 
@@ -146,4 +148,4 @@ def _qualified(kind: str, rest: set[str]) -> Hint | None:
         return None
     if rest & _ATTRIBUTES or (kind in ("domicilio", "nombre") and rest & _THINGS):
         return Hint(kind, "variety")
-    return Hint(kind)
+    return Hint(kind, "digits" if kind in _WRITTEN_WITH_DIGITS and rest - _PEOPLE - _OTHERS else "nothing")

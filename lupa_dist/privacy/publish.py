@@ -11,6 +11,7 @@ from typing import Any
 from lupa_dist.columns import Field
 from lupa_dist.columns.display import number_text
 from lupa_dist.messages import PROTECTED_EVIDENCE, PROTECTED_KEY, PROTECTED_VALUE, Language, Text
+from lupa_dist.privacy.folders import without_folder_values
 from lupa_dist.results.draft import SEVERITIES, Attachment, ColumnDraft, Draft, Figures, Finding, NotRun
 from lupa_dist.results.figures import METRICS, NOT_APPLICABLE, Figure
 from lupa_dist.results.profile import LAYOUTS, Perfil
@@ -64,7 +65,10 @@ class _Publisher:
         for attachment in self._outcomes(Attachment):
             built = attachment.build(self.protected, self.language)
             (parts if attachment.name in attributes else meta)[attachment.name] = built
-        return Perfil(general=draft.general, meta=meta, **parts)
+        profile = Perfil(general=draft.general, meta=meta, **parts)
+        if not meta.get("proteger_datos_personales", True):
+            return profile
+        return without_folder_values(profile, {field.name for field in self.protected})
 
     def _outcomes(self, kind: type) -> list[Any]:
         return [outcome for outcome in self.draft.outcomes if isinstance(outcome, kind)]

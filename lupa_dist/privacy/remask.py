@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from lupa_dist.messages import PROTECTED_EVIDENCE, PROTECTED_KEY, PROTECTED_VALUE, Text
+from lupa_dist.privacy.folders import without_folder_values
 from lupa_dist.results.figures import METRICS
 from lupa_dist.results.profile import Perfil
 
@@ -18,7 +19,10 @@ def remasked(profile: Perfil) -> Perfil:
     """A finished text does not tell a value from the words around it, so this hides more than `publish` does."""
     personal = profile.datos_personales
     names = set(personal["columna"][personal["proteger"].fillna(False).astype(bool)])
-    if profile.meta.get("proteger_datos_personales", True) or not names:
+    if profile.meta.get("proteger_datos_personales", True):
+        return profile
+    profile = without_folder_values(profile, names)
+    if not names:
         return profile
 
     def own(table: pd.DataFrame, *columns: str) -> pd.Series:

@@ -14,6 +14,9 @@ from lupa_dist.states.examples import Examples
 _CODES_SHARE = 0.8
 _ANSWERS = 30
 _ANSWER_SHARE = 0.02
+_ANSWER_ROWS = 20
+_NOTHING = ("none", "nil")
+_LONGEST_CODE = 5
 _STANDS_OUT = 3
 _NEIGHBOURS = 10
 _STEPS = 3
@@ -26,6 +29,13 @@ class Disguised:
     words: Examples
     sentinels: Examples
     rows: Selector
+    may_be_category: bool
+    """Whether `words` is one word that may as well be an answer."""
+
+    @property
+    def doubtful(self) -> int:
+        """The cells that may be real values."""
+        return self.sentinels.total + self.may_be_category * self.words.total
 
     @property
     def total(self) -> int:
@@ -39,14 +49,15 @@ def disguised(column: ColumnFacts) -> Disguised:
 def _find(column: ColumnFacts) -> Disguised:
     checks = ["blanco", "ausencia"] if _holds_codes(column) else ["blanco", "ausencia", "ausencia_o_codigo"]
     checks = [check for check in checks if column.count(check)]
-    if "ausencia" in checks and "ausencia_o_codigo" not in checks and _none_is_an_answer(column):
+    if "ausencia" in checks and "ausencia_o_codigo" not in checks and _is_an_answer(column):
         checks.remove("ausencia")
     found = column.numbers.sentinels if column.numbers and column.is_number else {}
     sentinels = {value: count for value, count in sorted(found.items()) if _is_sentinel(column, value, count)}
     selectors: list[Selector] = [Flagged(column.field, check) for check in checks]
     selectors += [Among(column.field, column.reading, tuple(sentinels))] if sentinels else []
     words = reduce(Examples.merge, map(column.examples, checks), Examples())
-    return Disguised(tuple(checks), words, Examples(sum(sentinels.values()), sentinels), AnyOf(tuple(selectors)))
+    numbers, rows = Examples(sum(sentinels.values()), sentinels), AnyOf(tuple(selectors))
+    return Disguised(tuple(checks), words, numbers, rows, _may_be_category(column, words))
 
 
 def _holds_codes(column: ColumnFacts) -> bool:
@@ -56,22 +67,41 @@ def _holds_codes(column: ColumnFacts) -> bool:
     return len(codes.values) >= 2 and codes.total >= _CODES_SHARE * others
 
 
-def _none_is_an_answer(column: ColumnFacts) -> bool:
-    """`NONE` is a category if it is a usual one among a few words, all written in its letter case."""
+def _other_answers(column: ColumnFacts, words: Examples) -> list[str]:
+    """The other values of a column of a few labels, if `words` are all usual among them."""
+    if not words.total or column.values is None or len(column.values) > _ANSWERS or column.inference.type != "texto":
+        return []
+    if min(words.values.values()) < max(2, min(_ANSWER_ROWS, _ANSWER_SHARE * column.present)):
+        return []
+    return [value for value in column.values.values.to_pylist() if value not in words.values and value.strip()]
+
+
+def _is_an_answer(column: ColumnFacts) -> bool:
+    """A word written as the other labels are: `NONE` beside `AIR` and `RAIL`, `-` beside `+`, `Na` beside `Ca`."""
     words = column.examples("ausencia")
-    if column.values is None or not 3 <= len(column.values) <= _ANSWERS or column.inference.type != "texto":
+    answers = _other_answers(column, words)
+    if answers and all(len(each) == 1 and not each.isalnum() for each in (*answers, *words.values)):
+        return True
+    if len(answers) < 2 or len(words.values) != 1:
         return False
-    word, *others = words.values
-    if others or word.lower() not in ("none", "nil") or words.total < max(2, _ANSWER_SHARE * column.present):
+    (word,) = words.values
+    if word == "Na":
+        return sum(len(each) == 2 and each.istitle() for each in answers) > max(2, len(answers) / 2)
+    answers = [each for each in answers if each[0].isalpha()]
+    if word.lower() not in _NOTHING or len(answers) < 2 or words.total < _ANSWER_SHARE * column.present:
         return False
-    answers = [answer for answer in column.values.values.to_pylist() if answer[:1].isalpha()]
     if word.istitle():
-        return (
-            len(answers) >= 3
-            and all(a[0].isupper() for a in answers)
-            and not all(map(str.isupper, set(answers) - {word}))
-        )
-    return len(answers) >= 3 and all(map(str.isupper if word.isupper() else str.islower, answers))
+        return all(each[0].isupper() for each in answers) and not all(map(str.isupper, answers))
+    return all(map(str.isupper if word.isupper() else str.islower, answers))
+
+
+def _may_be_category(column: ColumnFacts, words: Examples) -> bool:
+    """`None` among a few labels of another style, or `SD` among short codes such as `HD` and `4K`."""
+    if len(words.values) != 1 or not (answers := _other_answers(column, words)):
+        return False
+    (word,) = words.values
+    are_codes = len(answers) > 2 and all(each.isupper() and len(each) <= _LONGEST_CODE for each in answers)
+    return word.lower() in _NOTHING or (are_codes and word.isupper() and word.isalpha() and len(word) == 2)
 
 
 def _is_sentinel(column: ColumnFacts, value: float, count: int) -> bool:
@@ -83,7 +113,10 @@ def _is_sentinel(column: ColumnFacts, value: float, count: int) -> bool:
     floats, _ = column.known_quantities
     others = floats[~np.isin(floats, column.state.rules.sentinels)]
     nearest = others[np.argsort(np.abs(others - value), kind="stable")[:_NEIGHBOURS]]
-    if not len(nearest) or (column.distinct.count < NUMBERING_DISTINCT and abs(nearest[0] - value) > _STEPS):
+    # Among a few numbers it is a code, unless it is one more step of theirs: 499, 999, 1999, 2999.
+    is_step = 0 < low < value and np.count_nonzero(others > value) > 1
+    is_code = column.distinct.count < NUMBERING_DISTINCT and not is_step
+    if not len(nearest) or (is_code and abs(nearest[0] - value) > _STEPS):
         return True
     slack = 1 if column.is_numbering else _STEPS * float(np.ptp(nearest)) / len(nearest)
     if not low - slack <= value <= high + slack or value < 0 <= low:
