@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import atexit
 import logging
-import os
 import sys
+import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,9 @@ from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 
 from lupa_dist.engine import Progress
+from lupa_dist.engine.faults import exhaustion
 from lupa_dist.engine.options import RunOptions
+from lupa_dist.engine.threads import thread_pool
 from lupa_dist.errors import ErrorEjecucion, ErrorEntorno, missing_on_worker, require
 
 
@@ -63,7 +65,8 @@ class Scheduler:
             finally:
                 future.cancel()
         callbacks = [_Reporter(progress)._callback] if progress else []
-        return result.compute(scheduler=dask.threaded.get, num_workers=self.threads, callbacks=callbacks)
+        with thread_pool(self.threads, self.spill_folder) as pool:
+            return result.compute(scheduler=dask.threaded.get, pool=pool, callbacks=callbacks)
 
 
 class _Reporter(Callback):
@@ -83,7 +86,7 @@ def _explained(error: Exception) -> Exception | None:
         return ErrorEjecucion("Dask workers kept dying on one task. Give each more memory, or fewer threads.")
     if isinstance(error, RuntimeError) and "deserialization of the task graph" in str(error):
         return missing_on_worker("lupa_dist or a library of it")
-    return None
+    return exhaustion(error)
 
 
 def is_client(value: object) -> bool:
@@ -115,17 +118,19 @@ def _connect(address: str) -> Any:
 def _local_cluster(threads: int, memory: int, folder: Path | None) -> Any:
     """It lasts as long as the process, since starting one takes seconds."""
     distributed = require("distributed", "dask", "A memory limit")
-    cluster = distributed.LocalCluster(
-        n_workers=1,
-        threads_per_worker=threads,
-        memory_limit=memory,
-        local_directory=folder and os.fspath(folder),
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        silence_logs=logging.ERROR,
-    )
-    client = distributed.Client(cluster, set_as_default=False)
+    scratch = tempfile.TemporaryDirectory(prefix="lupa-", dir=folder, ignore_cleanup_errors=True)
+    atexit.register(scratch.cleanup)
+    with dask.config.set({"temporary-directory": scratch.name}):
+        cluster = distributed.LocalCluster(
+            n_workers=1,
+            threads_per_worker=threads,
+            memory_limit=memory,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            silence_logs=logging.ERROR,
+        )
     atexit.register(cluster.close)
+    client = distributed.Client(cluster, set_as_default=False)
     atexit.register(client.close)
     return client

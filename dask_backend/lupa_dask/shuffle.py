@@ -18,6 +18,7 @@ from dask.delayed import Delayed
 from lupa_dask.scheduler import Scheduler
 from lupa_dist.arrays import from_ipc, to_ipc
 from lupa_dist.engine import Keyed, States, merge_states
+from lupa_dist.engine.threads import at_the_end
 
 Emitter = Callable[[], Iterable[Keyed | States]]
 Bucket = Callable[[], Iterator[Keyed]]
@@ -47,7 +48,7 @@ def _unpack(groups: Iterable[list[_Packed]]) -> Iterator[Keyed]:
 
 @dataclass(frozen=True)
 class _Disk:
-    """A folder of buckets, removed when the last task that needs it lets go."""
+    """A folder of buckets, removed when the last task that needs it lets go, or when the computation fails."""
 
     store: Any
 
@@ -55,7 +56,7 @@ class _Disk:
     def create(cls, parent: Any) -> _Disk:
         folder = tempfile.mkdtemp(prefix="lupa-", dir=parent)
         disk = cls(partd.File(folder))
-        weakref.finalize(disk, shutil.rmtree, folder, ignore_errors=True)
+        at_the_end(weakref.finalize(disk, shutil.rmtree, folder, ignore_errors=True))
         return disk
 
 

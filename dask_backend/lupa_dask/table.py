@@ -61,6 +61,12 @@ class DaskTable(Table):
         origin = source.described()
         return cls(source.schema, origin, readers, scheduler, source, origin.rows)
 
+    @property
+    def steady(self) -> bool:
+        """Files that are read on the machine that listed them tell by their own stamps."""
+        stamped = self.source is not None and all(part.guarded for part in self.source.parts)
+        return super().steady or (stamped and not self.scheduler.client)
+
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         buckets = self._buckets()
         shared = delayed(job, traverse=False, pure=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 
-from lupa_dist.errors import ErrorEjecucion, ErrorEntrada
+from lupa_dist.errors import ErrorEjecucion, ErrorEntorno, ErrorEntrada, missing_on_worker
 
 NO_MEMORY = "The run ran out of memory. Give each worker more, use fewer cores, or read fewer columns."
 NO_DISK = "The disk is full. Free space, or point carpeta_temporal (TMPDIR on a cluster's workers) at a larger one."
@@ -30,7 +30,9 @@ def exhaustion(error: BaseException) -> ErrorEjecucion | None:
 
 def raise_if_fault(error: Exception) -> None:
     """Call it wherever an error is about to be recorded and survived."""
-    if isinstance(error, InputChanged) or type(error) is ErrorEjecucion:
+    if isinstance(error, InputChanged | ErrorEntorno) or type(error) is ErrorEjecucion:
         raise error
+    if isinstance(error, ModuleNotFoundError):
+        raise missing_on_worker(error.name) from None
     if fault := exhaustion(error):
         raise fault from None

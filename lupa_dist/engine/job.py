@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import pyarrow as pa
 
+from lupa_dist.engine.faults import raise_if_fault
+
 if TYPE_CHECKING:
     from lupa_dist.engine.source import Piece
 
@@ -74,4 +76,5 @@ def _merge(left: Any, right: Any) -> Any:
     try:
         return right.merge(left) if isinstance(right, Failure) else left.merge(right)
     except Exception as error:
+        raise_if_fault(error)
         return Failure(type(error).__name__)

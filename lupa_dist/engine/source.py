@@ -58,6 +58,8 @@ class Part(ABC):
 
     rows: int | None = None
     file: str | None = None
+    guarded = False
+    """Whether reading it raises if its data has changed since it was listed."""
 
     @abstractmethod
     def read(self, columns: Sequence[int]) -> Iterator[pa.Table | ReadNote]:
@@ -77,6 +79,7 @@ class _Skipped(Part):
 
     rows: int | None = None
     file: str | None = None
+    guarded = True
 
     def read(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         return iter(())

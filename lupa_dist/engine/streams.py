@@ -5,7 +5,6 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +13,13 @@ from lupa_dist.arrays import conform, from_ipc, to_ipc, to_numpy
 from lupa_dist.engine.job import Keyed
 from lupa_dist.engine.source import Piece
 from lupa_dist.engine.table import Kernel
+from lupa_dist.engine.threads import spill_folder, stop_if_abandoned
 
 CHUNK_ROWS = 1 << 18
 _ENOUGH_ROWS = 100_000
 CHUNK_BYTES = 48 << 20
 BUCKET_BYTES = 96 << 20
-_SPILL_FILES = 64
+_SPILL_GROUPS = 64
 
 
 def chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -32,6 +32,7 @@ def chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         row_bytes = max(1, table.nbytes // table.num_rows)
         step = max(1, min(CHUNK_ROWS, CHUNK_BYTES // row_bytes))
         for start in range(0, table.num_rows, step):
+            stop_if_abandoned()
             piece = table.slice(start, step)
             full = (
                 rows >= _ENOUGH_ROWS
@@ -68,7 +69,7 @@ def scatter(rows: pa.Table, tag: int, buckets: int) -> Iterator[Keyed]:
 def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple[int, pa.Table]]:
     """Join keyed rows by tag into tables in which no hash is split.
 
-    Past the budget, rows go to temporary files by the low bits of their hash, so the number of
+    Past the budget, rows go to a temporary file, grouped by the low bits of their hash, so the number of
     buckets that an engine picks affects speed alone.
     """
     held: dict[int, list[pa.Table]] = {}
@@ -76,6 +77,7 @@ def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple
     spill: _Spill | None = None
     try:
         for item in keyed:
+            stop_if_abandoned()
             held.setdefault(item.tag, []).append(item.rows)
             size += item.rows.nbytes
             if size > budget:
@@ -87,31 +89,34 @@ def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple
             held.clear()
             yield from spill.read()
         for tag in list(held):
+            stop_if_abandoned()
             yield tag, pa.concat_tables(held.pop(tag))
     finally:
         if spill:
-            spill.folder.cleanup()
+            spill.file.close()
 
 
 class _Spill:
-    def __init__(self) -> None:
-        self.folder = tempfile.TemporaryDirectory(prefix="lupa-")
-        self.lengths: dict[tuple[int, int], list[int]] = {}
+    """The file has no name, so not even a worker that is killed leaves it behind."""
 
-    def _path(self, tag: int, label: int) -> Path:
-        return Path(self.folder.name, f"{tag}-{label}")
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile(prefix="lupa-", dir=spill_folder())  # noqa: SIM115
+        self.spans: dict[tuple[int, int], list[tuple[int, int]]] = {}
 
     def add(self, held: dict[int, list[pa.Table]]) -> None:
         for tag, tables in held.items():
             rows = pa.concat_tables(tables)
-            for label, piece in _split(rows, to_numpy(rows.column(0)) % np.uint64(_SPILL_FILES)):
-                with self._path(tag, label).open("ab") as file:
-                    self.lengths.setdefault((tag, label), []).append(file.write(to_ipc(piece)))
+            for label, piece in _split(rows, to_numpy(rows.column(0)) % np.uint64(_SPILL_GROUPS)):
+                self.spans.setdefault((tag, label), []).append((self.file.tell(), self.file.write(to_ipc(piece))))
 
     def read(self) -> Iterator[tuple[int, pa.Table]]:
-        for (tag, label), lengths in self.lengths.items():
-            with self._path(tag, label).open("rb") as file:
-                yield tag, pa.concat_tables(from_ipc(file.read(length)) for length in lengths)
+        for (tag, _), spans in self.spans.items():
+            stop_if_abandoned()
+            yield tag, pa.concat_tables(self._piece(*span) for span in spans)
+
+    def _piece(self, start: int, length: int) -> pa.Table:
+        self.file.seek(start)
+        return from_ipc(self.file.read(length))
 
 
 def typed_chunks(pieces: Iterable[Piece], schema: pa.Schema) -> Iterator[pa.Table]:

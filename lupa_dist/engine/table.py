@@ -54,6 +54,11 @@ class Table(ABC):
     schema: pa.Schema
     origin: Origin
 
+    @property
+    def steady(self) -> bool:
+        """Whether passes need no comparing: it is one version of a Delta table, or the output of a kernel."""
+        return self.origin.kind in ("delta", "derivada")
+
     @abstractmethod
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         """Read the table once, run the job and return its merged states."""

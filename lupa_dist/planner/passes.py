@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -22,12 +22,13 @@ from lupa_dist.engine import (
     Table,
     merge_states,
 )
+from lupa_dist.engine.faults import InputChanged
 from lupa_dist.engine.job import Failure
 from lupa_dist.engine.notes import merge_notes
 from lupa_dist.engine.source import Positions
 from lupa_dist.engine.streams import chunks, gather, scatter
-from lupa_dist.errors import ErrorEntrada
 from lupa_dist.planner.chunk import Chunk
+from lupa_dist.planner.fingerprint import Fingerprint, Mark, Marks
 from lupa_dist.planner.steps import Steps, ask, failure_of
 from lupa_dist.planner.tasks import Exchange, Scan, Task
 from lupa_dist.states import merge_by_key
@@ -165,6 +166,7 @@ class Planner:
         self.passes = 0
         self.log = ReadLog()
         """That of the first pass."""
+        self._marks: dict[Field, Mark] = {}
 
     def run(self, steps: Steps[T]) -> T:
         answer: Any = None
@@ -194,16 +196,23 @@ class Planner:
     def run_pass(self, tasks: Sequence[Task[Any]]) -> list[Any]:
         """The state of each task, or a `Failure` where it raised."""
         job = Pass.of(tasks, self.scope)
+        fingerprint = Fingerprint.for_columns(self.table.schema, () if self.table.steady else job.columns)
+        watched = replace(job, tasks=(*job.tasks, fingerprint)) if fingerprint.fields else job
         self.passes += 1
-        states = self.table.fold(job, self.progress(self.passes) if self.progress else None)
+        states = self.table.fold(watched, self.progress(self.passes) if self.progress else None)
         log = states.get(_LOG, ReadLog())
         if self.passes == 1:
             self.log = log
         elif log.rows_in_scope != self.log.rows_in_scope:
-            raise ErrorEntrada(
-                f"The input changed while it was read: {self.log.rows_in_scope:,} rows, then "
-                f"{log.rows_in_scope:,}. Use a copy that stands still, or a Delta table."
-            )
+            raise InputChanged.because(f"{self.log.rows_in_scope:,} rows, then {log.rows_in_scope:,}")
+        if isinstance(marks := states.get(len(job.tasks)), Marks):
+            self._compare(fingerprint.fields, marks)
         empty = Chunk(self.table.schema_of(job.columns).empty_table(), job.columns)
         found = {task: states[tag] if tag in states else _guarded(task.of, empty) for tag, task in enumerate(job.tasks)}
         return [found[task] for task in tasks]
+
+    def _compare(self, fields: Sequence[Field], marks: Marks) -> None:
+        for each, mark in zip(fields, marks.by_field, strict=True):
+            if not self._marks.setdefault(each, mark).matches(mark):
+                name = self.table.schema.field(each.index).name
+                raise InputChanged.because(f"column {name!r} had other values in pass {self.passes}")

@@ -14,8 +14,9 @@ import os
 from collections.abc import Callable, Generator, Hashable, Iterable
 from typing import Any, TypeVar, cast
 
+from lupa_dist.engine.faults import raise_if_fault
 from lupa_dist.engine.job import Failure
-from lupa_dist.errors import ErrorEjecucion, ErrorEntorno, missing_on_worker
+from lupa_dist.errors import ErrorEjecucion
 from lupa_dist.lazy import lazy
 from lupa_dist.planner.tasks import Task
 
@@ -31,13 +32,10 @@ class TaskFailed(ErrorEjecucion):
 
 
 def failure_of(error: Exception) -> Failure:
-    """Record an error so that the rest of the run survives, unless a library is missing or `LUPA_DEBUG` is set."""
+    """Record an error so that the rest of the run survives, unless the run is at fault or `LUPA_DEBUG` is set."""
     if isinstance(error, TaskFailed):
         return error.failure
-    if isinstance(error, ModuleNotFoundError):
-        raise missing_on_worker(error.name) from None
-    if isinstance(error, ErrorEntorno):
-        raise error
+    raise_if_fault(error)
     if os.environ.get("LUPA_DEBUG"):
         raise error
     return Failure(type(error).__name__)

@@ -11,6 +11,7 @@ from pyspark.sql import SparkSession
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.environment import find_java
 from lupa_dist.errors import ErrorEntorno
+from lupa_spark.launching import launch
 
 DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -37,7 +38,7 @@ def get_session(options: RunOptions, *, delta: bool = False) -> SparkSession:
         return active
     if "PYSPARK_GATEWAY_PORT" in os.environ or "SPARK_REMOTE" in os.environ:
         return SparkSession.builder.getOrCreate()
-    return local_builder(options, delta=delta).getOrCreate()
+    return launch(local_builder(options, delta=delta))
 
 
 def local_builder(options: RunOptions, *, delta: bool) -> SparkSession.Builder:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import operator
 import pickle
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -27,9 +28,10 @@ from lupa_dist.engine import (
     WriteMode,
     merge_states,
 )
+from lupa_dist.engine.faults import InputChanged
 from lupa_dist.engine.portable import portable_schema
 from lupa_dist.engine.streams import Step
-from lupa_dist.errors import ErrorEjecucion, missing_on_worker
+from lupa_dist.errors import ErrorEjecucion, ErrorEntorno, ErrorEntrada, missing_on_worker
 from lupa_spark import workers
 from lupa_spark.types import positional, spark_schema
 
@@ -41,6 +43,8 @@ Steps in a row are composed in Python, so rows cross the JVM only at a shuffle.
 
 _MAX_TASKS = 2048
 _CLOSURE_BYTES = 8 << 20
+_OURS = {f"{k.__module__}.{k.__name__}": k for k in (InputChanged, ErrorEntrada, ErrorEntorno, ErrorEjecucion)}
+_RAISED_BY_US = re.compile(rf"^\s*({'|'.join(map(re.escape, _OURS))}): (.*)", re.MULTILINE)
 _COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -180,6 +184,10 @@ def engine_errors() -> Iterator[None]:
         _, found, rest = str(error).partition("ModuleNotFoundError: No module named ")
         if found:
             raise missing_on_worker(rest.split()[0].strip("'")) from None
+        if ours := _RAISED_BY_US.search(str(error)):
+            raise _OURS[ours[1]](ours[2]) from None
+        if re.search(r"FAILED_READ_FILE\.FILE_NOT_EXIST|underlying files have been updated", str(error)):
+            raise InputChanged.because("one of its files was removed") from None
         getter = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
         cause = (getter and getter()) or type(error).__name__
         raise ErrorEjecucion(f"Spark failed with {cause}. Its log has the details.") from None

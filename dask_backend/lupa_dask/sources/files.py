@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -14,7 +14,9 @@ from urllib.parse import unquote
 import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
+from lupa_dask.sources.stamps import Stamp, stamp_of, unchanged
 from lupa_dask.sources.storage import scheme_of, shown
+from lupa_dist.engine.faults import exhaustion
 from lupa_dist.errors import ErrorEntrada, ErrorLupa
 
 T = TypeVar("T")
@@ -36,6 +38,7 @@ class File:
     size: int
     partition: Mapping[str, str | None] = field(default_factory=dict)
     """The `key=value` folders between the path given and the file."""
+    stamp: Stamp | None = field(default=None, repr=False)
 
     @property
     def local(self) -> bool:
@@ -55,6 +58,9 @@ class File:
         cache = "all" if self.on_web and self.size <= _FETCHED_WHOLE else "none" if scattered else "readahead"
         return self.filesystem.open(self.path, "rb", block_size=_READ_AHEAD, cache_type=cache)
 
+    def unchanged(self) -> AbstractContextManager[None]:
+        return unchanged(self.filesystem, self.path, self.name, self.stamp)
+
     def head(self, count: int) -> bytes:
         with reading(self.name), self.open(scattered=not self.on_web) as stream:
             return bytes(stream.read(count))
@@ -65,7 +71,7 @@ def reading(name: str, damaged: str = "") -> Iterator[None]:
     """Turn a library's errors, which may quote cells or credentials, into one line that names the file."""
     try:
         yield
-    except (ErrorLupa, MemoryError):
+    except ErrorLupa:
         raise
     except FileNotFoundError:
         raise ErrorEntrada(f"{name} was not found. Check the path, and that every worker can reach it.") from None
@@ -73,6 +79,8 @@ def reading(name: str, damaged: str = "") -> Iterator[None]:
         remedy = "the credentials in opciones_almacenamiento" if scheme_of(name) else "its permissions"
         raise ErrorEntrada(f"Cannot read {name}: access was denied. Check {remedy}.") from None
     except Exception as error:
+        if fault := exhaustion(error):
+            raise fault from None
         remote = type(error).__module__.startswith(("botocore", "aio", "azure", "google", "requests"))
         if damaged and not remote and not isinstance(error, ConnectionError | TimeoutError):
             raise ErrorEntrada(f"Cannot read {name}: {damaged}") from None
@@ -100,7 +108,8 @@ def list_files(filesystem: Any, path: str) -> list[File]:
     name = name_of(filesystem, path)
     with reading(name):
         if filesystem.isfile(path):
-            return [File(filesystem, path, name, filesystem.size(path) or 0)]
+            stamp = stamp_of(filesystem, path)
+            return [File(filesystem, path, name, stamp[0] if stamp else filesystem.size(path) or 0, stamp=stamp)]
         if filesystem.isdir(path):
             root, found = path.rstrip("/"), filesystem.find(path, detail=True)
             if not any(_is_data(file[len(root) :]) for file in found):
@@ -118,12 +127,14 @@ def list_files(filesystem: Any, path: str) -> list[File]:
                 f"{name} takes in the Delta table {name_of(filesystem, logs[0])}, whose files include deleted rows. "
                 "Give the table's own folder."
             )
-        sizes = {file: filesystem.size(file) if info.get("islink") else info["size"] for file, info in found.items()}
-    return [
-        File(filesystem, file, name_of(filesystem, file), sizes[file] or 0, _partition(file[len(root) :]))
-        for file in sorted(found, key=_natural)
-        if _is_data(file[len(root) :])
-    ]
+        data = [file for file in sorted(found, key=_natural) if _is_data(file[len(root) :])]
+        return [_listed(filesystem, file, found[file], _partition(file[len(root) :])) for file in data]
+
+
+def _listed(filesystem: Any, path: str, info: Mapping[str, Any], partition: Mapping[str, str | None]) -> File:
+    info = filesystem.info(path) if info.get("islink") else info
+    stamp = stamp_of(filesystem, path, info)
+    return File(filesystem, path, name_of(filesystem, path), stamp[0] if stamp else info["size"] or 0, partition, stamp)
 
 
 def _raise_unless_missing(filesystem: Any, path: str) -> None:

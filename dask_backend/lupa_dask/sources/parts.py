@@ -62,6 +62,7 @@ class FilePart(Part):
 
     def __post_init__(self) -> None:
         self.rows, self.file = self.block.rows, self.block.file.name
+        self.guarded = self.block.file.stamp is not None
 
     def read(self, columns: Sequence[int]) -> Iterator[pa.Table | ReadNote]:
         yield from self.notes
@@ -76,7 +77,7 @@ class FilePart(Part):
             return list(order) or [0]
 
         names = [fields[i].name for i in columns]
-        with reading(self.block.file.name, self.block.damaged):
+        with reading(self.block.file.name, self.block.damaged), self.block.file.unchanged():
             for piece in self.block.read(choose):
                 if isinstance(piece, pa.Table):
                     arrays = [self._column(piece, slots.get(i), i, fields[i].type) for i in columns]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -21,7 +22,8 @@ def stamp_of(filesystem: Any, path: str, info: Mapping[str, Any] | None = None) 
     """None where nothing marks a version. A web server may mark each answer anew, so it is not asked."""
     if isinstance(filesystem, LocalFileSystem):
         status = os.stat(path)
-        return status.st_size, "mtime", str(status.st_mtime_ns)
+        # Each machine of a cluster may have its own copy, so times are compared only on the one that listed it.
+        return status.st_size, f"mtime on {platform.node()}", str(status.st_mtime_ns)
     if path.startswith(("http://", "https://")):
         return None
     if info is None:
