@@ -157,7 +157,11 @@ def raha(folder: Path) -> None:
         dirty = folder / name / "dirty.csv"
         plan = ld.planificar_limpieza(ld.perfilar(dirty), dirty)
         offered = {each.partition("__")[0] for each in plan[plan["estado"] == "lista"]["estrategia"]}
-        for label, wanted in {"default": (), "added actions": ADDED, "added and imputation": (*ADDED, IMPUTATION)}.items():
+        for label, wanted in {
+            "default": (),
+            "added actions": ADDED,
+            "added and imputation": (*ADDED, IMPUTATION),
+        }.items():
             counts = score(plan.copiar().activar(estrategia=sorted(offered.intersection(wanted))), folder / name)
             print(f"{name:<10}{label:<28}" + "".join(f"{count:>8,}" for count in counts.values()), flush=True)
 
