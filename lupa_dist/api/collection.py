@@ -99,7 +99,7 @@ def members_of(declared: list[tuple[str, str]], *, paths: bool, own: bool = Fals
     from lupa_dask.sources.paths import format_named
     from lupa_dask.sources.storage import shown
 
-    found = []
+    found: list[tuple[str, str, str | None, str, str]] = []
     for name, kind in declared:
         parts = table_name_parts(re.sub(r'"((?:[^"]|"")+)"', lambda m: _quoted(m[1].replace('""', '"')), name))
         if own or (not paths and parts is None):
@@ -127,7 +127,7 @@ def collection_options(collection: Any, options: Mapping[str, Any]) -> dict[str,
 
 
 def check_options(source: TableSource, given: Mapping[str, Any]) -> None:
-    groups = (ProfileOptions, StoreOptions, *OPENING_OPTIONS, *source.option_groups)
+    groups: tuple[type[Options], ...] = (ProfileOptions, StoreOptions, *OPENING_OPTIONS, *source.option_groups)
     reject_unknown(given, *groups)
     for group in groups:
         group.pick(given)
@@ -162,7 +162,8 @@ def perfilar_coleccion(
     own = CollectionOptions.pick(locals())
     given = collection_options(coleccion, {"muestra": muestra, **opciones})
     options = ProfileOptions.pick(given)
-    summary, gaps, metrics, profiles, room = [], [], [], {}, own.tope_cobertura_metricas
+    summary, gaps, metrics, room = [], [], [], own.tope_cobertura_metricas
+    profiles: dict[str, Any] = {}
     with Examiner(given) as examiner:
         if "almacen" in given:
             examiner.prepare_store()
@@ -185,8 +186,8 @@ def perfilar_coleccion(
             profiles |= {member.identifier: measured.profile} if own.conservar_perfiles else {}
     meta = {"nombre": coleccion.nombre, "n_tablas": len(coleccion.members), "n_tablas_perfiladas": len(summary)}
     meta |= {"origen": coleccion.source.location, "idioma": options.idioma, **dict(own)}
-    parts = zip((summary, gaps, metrics), (results.SUMMARY, results.COVERAGE, results.METRIC_COVERAGE), strict=True)
-    return PerfilColeccion(*(table(*part) for part in parts), meta, profiles)  # type: ignore[call-arg]
+    coverage = table(gaps, results.COVERAGE), table(metrics, results.METRIC_COVERAGE)
+    return PerfilColeccion(table(summary, results.SUMMARY), *coverage, meta, profiles)
 
 
 def _listed(metrics: pd.DataFrame, mode: str) -> pd.DataFrame:

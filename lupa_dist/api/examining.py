@@ -155,9 +155,8 @@ def _info(data: Any, table: Table, options: Mapping[str, Any]) -> TableInfo:
     if log := delta_log(data, table, options):
         change = last_change(log)
         stamp = _digest(log.id, change.version if change else table.origin.version, schema)
-        return TableInfo(
-            log.created, change and change.moment, stamp, {"descripcion": log.description()}, log.comments()
-        )
+        updated = change.moment if change else None
+        return TableInfo(log.created, updated, stamp, {"descripcion": log.description()}, log.comments())
     comments = {f.name: f.metadata[b"comment"].decode() for f in table.schema if b"comment" in (f.metadata or {})}
     if not isinstance(data, str | os.PathLike):
         return TableInfo(comments=comments)

@@ -143,6 +143,6 @@ def _measured(profile: PerfilDbi, rows_in_duplicates: int | None) -> Measured:
         is_number = isinstance(value, int | float)
         row |= {"valor": value if is_number else None, "valor_texto": number_text(value) if is_number else value}
     types = {name: row["tipo_declarado"] for name, row in columns.items()}
-    sampled = profile.perfil_muestra and profile.perfil_muestra.total_filas()
+    sampled = profile.perfil_muestra.total_filas() if profile.perfil_muestra else None
     frame = table(metrics, layout("columna metrica valor:real valor_texto estado metodo universo motivo"))
     return Measured(profile.total_filas(), frame, types, rows_in_duplicates, sampled, profile)

@@ -81,7 +81,11 @@ def read_entries(session: Session, parts: Sequence[str]) -> list[Entry]:
     catalog, schema, table = (None, None, *parts)[-3:]
     names = {"catalog": catalog, "schema": schema, "table": table, "relation": session.flavour.relation(parts)}
     rows = session.ask("catalogo", query.strip(), names).rows
-    return [Entry(*(value.decode() if isinstance(value, bytes) else value for value in row)) for row in rows]
+    return [Entry(*map(_decoded, row)) for row in rows]
+
+
+def _decoded(value: Any) -> Any:
+    return value.decode() if isinstance(value, bytes) else value
 
 
 def stored_name(session: Session, name: str) -> str:

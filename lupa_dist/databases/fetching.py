@@ -67,7 +67,7 @@ def bounded(tables: Iterable[pa.Table], columns: Columns, options: DatabaseOptio
     """Take rows until a cap is met. One row past the cap shows that it cut something."""
     rows_left, row_cap_name = row_cap(options, width)
     bytes_left: int | None = options.max_bytes_muestra
-    kept = []
+    kept: list[pa.Table] = []
     for table in tables:
         fits = {row_cap_name: rows_left}
         if bytes_left is not None and table.nbytes > bytes_left:

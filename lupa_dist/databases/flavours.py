@@ -38,7 +38,7 @@ class Flavour:
     """The statement that opens a read-only transaction."""
 
     def quote(self, name: str) -> str:
-        opening, closing = self.quotes
+        opening, closing = self.quotes[0], self.quotes[1]
         if self.name == "bigquery":
             return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
         return opening + name.replace(closing, closing * 2) + closing

@@ -130,7 +130,8 @@ def _trail(
     column: str, metric: str, figure: Figure, meta: Mapping[str, Any], seen: set[int], *, timed: bool
 ) -> dict[str, Any]:
     copy = meta.get("materializacion") if metric != "n" else None
-    row = {"columna": column, "metrica": metric, "estado": figure.state, "motivo": figure.reason, "sql": figure.sql}
+    row: dict[str, Any] = {"columna": column, "metrica": metric}
+    row |= {"estado": figure.state, "motivo": figure.reason, "sql": figure.sql}
     row |= {"alcance": "muestra" if copy else "tabla_completa", "universo": meta["universo"]}
     row["error_esperado"] = "no_aplica"
     if figure.state in _INEXACT:

@@ -7,8 +7,9 @@ import struct
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from io import BufferedRandom
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -28,7 +29,7 @@ _LOCAL = FLAVOURS["duckdb"]
 class Spool:
     """Arrow streams in a file, each after its length. What is read back is checked against what was written."""
 
-    def __init__(self, file: IO[bytes], budget: int | None) -> None:
+    def __init__(self, file: BufferedRandom, budget: int | None) -> None:
         self.file, self.budget = file, budget
         self.rows = self.size = 0
         self.digest = hashlib.sha256()
@@ -46,7 +47,7 @@ class Spool:
 
     def read(self) -> Iterator[pa.Table]:
         self.file.seek(0)
-        if hashlib.file_digest(self.file, "sha256").digest() != self.digest.digest():  # type: ignore[arg-type]
+        if hashlib.file_digest(self.file, "sha256").digest() != self.digest.digest():
             raise Failure("copia_alterada")
         self.file.seek(0)
         while header := self.file.read(_LENGTH.size):

@@ -43,8 +43,9 @@ class _Column:
     @property
     def extremes(self) -> list[Row] | None:
         for suffix in ("", "_fecha"):
-            if (ends := [self.figures.get(name + suffix) for name in ("minimo", "maximo")])[0] and ends[1]:
-                return ends  # type: ignore[return-value]
+            low, high = self.figures.get(f"minimo{suffix}"), self.figures.get(f"maximo{suffix}")
+            if low and high:
+                return [low, high]
         return None
 
 
@@ -165,11 +166,11 @@ class Comparison:
 
     def _range(self, name: str, a: _Column, b: _Column, *, steady: bool) -> Iterator[Row]:
         old, new = a.extremes, b.extremes
-        shown = [ends and f"[{ends[0]['valor_texto']}, {ends[1]['valor_texto']}]" for ends in (old, new)]
+        shown = [f"[{ends[0]['valor_texto']}, {ends[1]['valor_texto']}]" if ends else "-" for ends in (old, new)]
         if shown[0] == shown[1]:
             return
         if not old or not new:
-            yield self._row(name, "rango", "modificado", "sospechoso", *(each or "-" for each in shown))
+            yield self._row(name, "rango", "modificado", "sospechoso", *shown)
             return
         width = old[1]["valor"] - old[0]["valor"] or max(abs(old[0]["valor"]), 1)
         shifts = {end: abs(new[end]["valor"] - old[end]["valor"]) for end in (0, -1)}

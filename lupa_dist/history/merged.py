@@ -114,7 +114,7 @@ class Merged:
                 self.unfinished.update((name, fields[0].name if fields else None) for name in diagnostic.types)
             elif not fields:
                 self.unfinished.update((name, c.field.name) for name in diagnostic.types for c in self.counted)
-            outcomes += [_waits(each.diagnostic, each.fields) if _lacked_a_pass(each) else each for each in result]  # type: ignore[union-attr]
+            outcomes += map(_waiting_if_it_lacked_a_pass, result)
         return outcomes
 
     def _with_stale_findings(
@@ -142,8 +142,10 @@ def _waits(name: str, fields: tuple[Field, ...]) -> NotRun:
     return NotRun.because("incremental.sin_pasada", name, *fields)
 
 
-def _lacked_a_pass(outcome: Outcome) -> bool:
-    return isinstance(outcome, NotRun) and outcome.reason.key.startswith("cobertura.sin_pasadas")
+def _waiting_if_it_lacked_a_pass(outcome: Outcome) -> Outcome:
+    if isinstance(outcome, NotRun) and outcome.reason.key.startswith("cobertura.sin_pasadas"):
+        return _waits(outcome.diagnostic, outcome.fields)
+    return outcome
 
 
 def _disguises_are_plain(column: ColumnFacts) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -177,7 +178,7 @@ def _part(by: str, labels: list[str | None], column: str | None, metric: str, va
     if metric in _JUDGED and len(known) >= _LEAST_TO_JUDGE:
         low, high = expected_range(known, max(1, len(known) // 10))
         slack = tolerance(metric, float(np.median(known)))
-        odd = np.where(np.isfinite(values), (values < low - slack) | (values > high + slack), None).tolist()  # type: ignore[call-overload]
+        odd = [not low - slack <= value <= high + slack if math.isfinite(value) else None for value in values.tolist()]
     shared = {"por": by, "columna": column, "metrica": metric}
     cells = zip(labels, values.tolist(), odd, strict=True)
     return table((shared | {"particion": p, "valor": v, "fuera_de_rango": o} for p, v, o in cells), LAYOUT)

@@ -42,7 +42,8 @@ def ejecutar_catalogo(conf: Mapping[str, Any], forzar: bool = False) -> Catalogo
             configuration are also told by e-mail and webhook.
     """
     settings = parse_settings(conf)
-    notifiers = [make(each) for make, each in ((Mailer, settings.correo), (Hook, settings.webhook)) if each]  # type: ignore[arg-type]
+    notifiers: list[Mailer | Hook] = [Mailer(settings.correo)] if settings.correo else []
+    notifiers += [Hook(settings.webhook)] if settings.webhook else []
     job = _Job.of(settings)
     try:
         job.run(forzar)
@@ -137,13 +138,14 @@ class _Job:
         info, measured = found.info, found.measured
         # The commit that last changed the data may have left the log since the last run.
         updated = info.updated or (earlier.get("fecha_actualizacion") if info.stamp else None)
-        fresh = {"fecha_actualizacion": updated, "dias_desde_actualizacion": catalogue.days_since(updated, self.now)}
-        row = {"tabla": name, "estado": found.status, "motivo": found.reason, "origen": found.location, **fresh}
+        days = catalogue.days_since(updated, self.now)
+        fresh = {"fecha_actualizacion": updated, "dias_desde_actualizacion": days}
+        row: Row = {"tabla": name, "estado": found.status, "motivo": found.reason, "origen": found.location, **fresh}
         row |= {"fecha_creacion": info.created, "dias_desde_creacion": catalogue.days_since(info.created, self.now)}
         for key in layout(DESCRIPTIVE):
             value = info.described.get(key) if getattr(entry, key) is None else getattr(entry, key)
             row[key] = ", ".join(value) if isinstance(value, list | tuple) else value
-        health = catalogue.publishing_health(row["frecuencia_publicacion"], fresh["dias_desde_actualizacion"])
+        health = catalogue.publishing_health(row["frecuencia_publicacion"], days)
         row |= {"salud_publicacion": health, "segundos": found.seconds}
         if measured:
             run = getattr(measured.profile, "meta", {}).get("corrida")
@@ -160,14 +162,16 @@ class _Job:
         self.tables.append(row)
 
     def result(self) -> Catalogo:
-        from_settings = {"nombre": self.settings.nombre, "enlace": self.settings.enlace}
-        meta = from_settings | {
+        meta = {
+            "nombre": self.settings.nombre,
+            "enlace": self.settings.enlace,
             "corrida": self.id,
             "fecha_hora": self.now.isoformat(),
             "almacen": shown_store(self.settings.almacen),
+            "filas_enviadas": len(self.tables) + len(self.fields),
+            "filas_escritas": self.written,
+            "idioma": self.options.get("idioma", "en"),
         }
-        rows = {"filas_enviadas": len(self.tables) + len(self.fields), "filas_escritas": self.written}
-        meta = meta | rows | {"idioma": self.options.get("idioma", "en")}
         return Catalogo(_typed(TABLES, self.tables), _typed(FIELDS, self.fields), meta, list(self.errors))
 
 
