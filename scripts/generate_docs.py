@@ -67,7 +67,7 @@ def api_page() -> Iterator[str]:
         if inspect.isfunction(value):
             yield f"```text\n{name}{signature(value)}\n```\n"
         yield from described(value)
-        for method, function in vars(value).items() if inspect.isclass(value) else ():
+        for method, function in dict(vars(value)).items() if inspect.isclass(value) else ():
             function = getattr(function, "__func__", function)
             if inspect.isfunction(function) and function.__doc__ and not method.startswith("_"):
                 yield f"- `{method}{signature(function)}`: {cell(inspect.getdoc(function).split(chr(10) * 2)[0])}\n"

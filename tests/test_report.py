@@ -56,6 +56,10 @@ def shown(page, selector):
     return page.locator(f"{selector}:visible").all_inner_texts()
 
 
+def profile_id(profile, kind):
+    return profile.hallazgos.set_index("tipo_hallazgo")["id_hallazgo"][kind]
+
+
 def test_it_opens_with_the_findings_and_can_be_filtered_by_keyboard(opened, profile, tmp_path):
     page = opened(ld.reportar(profile, archivo=tmp_path / "r.html"))
     severities = profile.hallazgos["severidad"].tolist()
@@ -71,11 +75,18 @@ def test_it_opens_with_the_findings_and_can_be_filtered_by_keyboard(opened, prof
 
 
 def test_the_line_of_code_of_each_finding_runs(opened, profile, tmp_path):
-    lines = shown(opened(ld.reportar(profile, archivo=tmp_path / "r.html")), ".finding code")
-    assert len(lines) == len(profile.hallazgos)
+    page = opened(ld.reportar(profile, archivo=tmp_path / "r.html"))
+    looks, remedies = shown(page, ".finding code:first-child"), shown(page, ".finding br + code")
+    assert len(looks) == len(profile.hallazgos)
     names = {"ld": ld, "perfil": profile, "datos": ld.datos_ejemplo()}
-    for line in lines:
+    for line in looks:
         assert len(eval(line, names)) > 0, line
+    (trimming,) = [line for line in remedies if profile_id(profile, "espacios_sobrantes") in line]
+    exec(trimming, names)
+    assert names["limpios"]["ciudad"].equals(names["limpios"]["ciudad"].str.strip())
+    for line in remedies:
+        exec(line, names)
+        assert not names["limpios"].equals(names["datos"]), line
 
 
 def test_it_reads_without_scripts_on_a_phone_in_the_dark_and_in_print(opened, profile, tmp_path):

@@ -36,7 +36,7 @@ class FolderLog:
                 if not filesystem.exists(path):
                     return
                 actions = [json.loads(line) for line in filesystem.cat_file(path).splitlines() if line.strip()]
-                info = next((action["commitInfo"] for action in actions if "commitInfo" in action), {})
+                info: dict[str, Any] = next((action["commitInfo"] for action in actions if "commitInfo" in action), {})
                 millis = info.get("inCommitTimestamp") or info.get("timestamp")
                 moment = _instant(millis) if millis else filesystem.modified(path).astimezone(datetime.UTC)
             yield Commit(version, moment, info.get("operation", "?"), _effect(actions))

@@ -114,8 +114,8 @@ def _source_places(table: Table, data: Any) -> Iterator[str]:
     """What is known of where the input is stored. A lazy frame tells its files, if it has any."""
     origin = table.origin
     yield from filter(None, (origin.location, *{part.file for part in origin.parts}))
-    if hasattr(frame := getattr(table, "base", None), "inputFiles"):
-        yield from _with_folders({unquote(file) for file in frame.inputFiles()})
+    if files := getattr(getattr(table, "base", None), "inputFiles", None):
+        yield from _with_folders({unquote(file) for file in files()})
     elif origin.kind == "dask":
         yield from _with_folders(set(_dask_files(data)))
 
@@ -129,7 +129,7 @@ def _dask_files(frame: Any) -> Iterator[str]:
     for expression in frame.expr.walk():
         parameters = dict(zip(expression._parameters, expression.operands, strict=False))
         paths = parameters.get("path") or ()
-        yield from map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths)
+        yield from map(str, [paths] if isinstance(paths, str | os.PathLike) else paths)
         # `read_csv` maps a function over blocks, each of which starts with an open file.
         for block in (each for blocks in parameters.get("iterables") or () for each in blocks):
             while isinstance(block, list | tuple) and block:

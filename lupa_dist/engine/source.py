@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +50,7 @@ class ReadNote:
     """Bounded JSON values, such as the first line numbers. Never the content of a cell."""
 
 
-Piece = pa.Table | PartRead | ReadNote
+Piece: TypeAlias = pa.Table | PartRead | ReadNote
 
 
 class Part(ABC):

@@ -34,6 +34,7 @@ def calculate(symbol: str, left: Term, right: Term) -> Term:
     else:
         kind = Kind.DECIMAL
         one, other = (convert(term, kind, scale).expr for term in (left, right))
+    expr: pl.Expr
     if symbol == "/":
         expr = pl.when(other != 0).then(one / other)
     elif symbol == "%":

@@ -232,7 +232,8 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "date_sub": lambda day, days: calculate("-", cast(day, Kind.DATE), days),
     "to_date": partial(_to_calendar, Kind.DATE),
     "to_timestamp": partial(_to_calendar, Kind.TIMESTAMP),
-} | {part: partial(date_part, part) for part in DATE_PARTS}
+    **{part: partial(date_part, part) for part in DATE_PARTS},
+}
 
 SYNONYMS = {
     "len": "length",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from sqlglot import Dialect, Parser, Tokenizer, exp
+import sqlglot
+from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from lupa_dist.predicates.terms import Refused
@@ -17,14 +18,14 @@ Node = Any
 class Lupa(Dialect):
     """Standard SQL with backticks. Calls stay as written, so that one table defines every function."""
 
-    class Tokenizer(Tokenizer):
+    class Tokenizer(sqlglot.Tokenizer):
         IDENTIFIERS = ['"', "`"]  # noqa: RUF012
         IDENTIFIER_ESCAPES = ['"', "`"]  # noqa: RUF012
 
-    class Parser(Parser):
+    class Parser(sqlglot.Parser):
         FUNCTIONS: dict[str, Any] = {}  # type: ignore[misc]  # noqa: RUF012
         FUNCTION_PARSERS: dict[str, Any] = {  # type: ignore[misc]  # noqa: RUF012
-            name: Parser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST", "EXTRACT")
+            name: sqlglot.Parser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST", "EXTRACT")
         }
 
 

@@ -106,6 +106,7 @@ def convert(term: Term, kind: Kind, scale: int = 0) -> Term:
     if term.kind is kind and term.scale == scale:
         return term
     dtype = pl.Decimal(38, scale) if kind is Kind.DECIMAL else _DTYPES[kind]
+    expr: pl.Expr
     if term.kind is Kind.NULL:
         expr = pl.when(term.expr.is_not_null()).then(pl.lit(None, dtype))
     elif term.kind is Kind.TEXT:

@@ -7,10 +7,9 @@ returns that list; all diagnostics share those passes.
 from __future__ import annotations
 
 import importlib
-import inspect
 import pkgutil
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -101,7 +100,7 @@ def _run(diagnostic: Diagnostic, subject: Any, fields: tuple[Field, ...], facts:
     if diagnostic.applies and not diagnostic.applies(subject):
         return []
     outcomes = diagnostic.run(subject)
-    if inspect.isgenerator(outcomes):
+    if isinstance(outcomes, Generator):
         outcomes = yield from _within_limit(outcomes, facts)
         if outcomes is None:
             return [NotRun.because("cobertura.sin_pasadas", diagnostic.types[0], *fields)]

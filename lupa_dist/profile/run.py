@@ -32,7 +32,7 @@ def first_pass(layout: Layout) -> list[Task[Any]]:
         return []
     whole_rows = tuple(field for field in layout.fields if field.per_row)
     extra = (each.first_pass(layout) for each in chosen(layout.options.diagnosticos) if each.first_pass)
-    tasks = [*column_tasks(layout), CompleteRows(whole_rows), SampleRows.for_layout(layout)]
+    tasks: list[Task[Any]] = [*column_tasks(layout), CompleteRows(whole_rows), SampleRows.for_layout(layout)]
     return list(dict.fromkeys([*tasks, *(task for some in extra for task in some)]))
 
 

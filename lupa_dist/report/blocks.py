@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from lupa_dist.privacy.remask import remasked
+from lupa_dist.quality.frameworks import profile_coverage
 from lupa_dist.report import charts
 from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.profile_view import ProfileView
@@ -90,6 +91,9 @@ class Builder:
             part = getattr(profile, name)
             if part is not None and not (isinstance(part, pd.DataFrame) and part.empty):
                 yield from self.blocks(name, part, prefix, 1)
+        if not prefix:
+            framework = profile_coverage(profile, language=self.words.language)
+            yield from self._table(title("marco"), framework, folded=True)
         settings = {name: value for name, value in profile.meta.items() if name != "asociaciones"}
         yield Block("pairs", title("meta"), plain(profile.general | settings), folded=True)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from lupa_dist.cleanup.proposal import lines_of_code
 from lupa_dist.columns.display import instant_text
 from lupa_dist.lazy import lazy
 from lupa_dist.report.options import ReportOptions
@@ -62,9 +63,18 @@ class ProfileView:
     def findings(self) -> list[Record]:
         """By severity and then by the share affected, which is the order in which to mend them."""
         order = list(dict.fromkeys(finding["severidad"] for finding in self.all_findings))
-        found = [finding | {"share": _share(finding)} for finding in self.all_findings]
+        found: list[Record] = [finding | {"share": _share(finding)} for finding in self.all_findings]
         found.sort(key=lambda finding: (order.index(finding["severidad"]), -(finding["share"] or 0)))
-        return [each | {"rows": self._rows(each["trazabilidad"]), "code": _code(each)} for each in found[: self.limit]]
+        remedies = lines_of_code(self.profile)
+        return [
+            each
+            | {
+                "rows": self._rows(each["trazabilidad"]),
+                "code": _code(each),
+                "remedy": remedies.get(each["id_hallazgo"]),
+            }
+            for each in found[: self.limit]
+        ]
 
     def _rows(self, trace: Record) -> str | None:
         if trace["estado"] == "no_aplica":
@@ -187,7 +197,7 @@ def _share(finding: Record) -> float | None:
 
 
 def _code(finding: Record) -> str | None:
-    """The line of Python that takes the next step."""
+    """The line of Python that shows what the finding is about."""
     if finding["trazabilidad"]["estado"] != "no_aplica":
         return f"ld.filas_afectadas(perfil, datos, {json.dumps(finding['id_hallazgo'])})"
     return f"perfil.columnas[perfil.columnas.columna.isin({finding['columnas']!r})].T"

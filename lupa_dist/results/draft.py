@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from lupa_dist.columns import Field
@@ -38,10 +39,10 @@ class Finding:
     evaluated: int | None
     affected: int | None
     unit: str
-    parameters: Mapping[str, object] = field(default_factory=dict)
+    parameters: Mapping[str, object] = dataclasses.field(default_factory=dict)
     rows: Any = None
     """A `Selector` of the affected rows, which the profile traces."""
-    suspects: Mapping[Field, Any] = field(default_factory=dict)
+    suspects: Mapping[Field, Any] = dataclasses.field(default_factory=dict)
     """By column, a `Selector` of the rows where that cell is probably wrong."""
     rule: str = ""
     """Tells apart findings of one type on the same columns. Never a value of the data."""
@@ -116,8 +117,8 @@ class ColumnDraft:
     protected: bool = False
     patterns: list[dict[str, Any]] | None = None
     date_formats: list[dict[str, Any]] | None = None
-    frequencies: list[dict[str, Any]] = field(default_factory=list)
-    histogram: list[dict[str, Any]] = field(default_factory=list)
+    frequencies: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    histogram: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
 
 @dataclass(repr=False)

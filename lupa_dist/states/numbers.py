@@ -163,8 +163,13 @@ def weighted_quantiles(values: np.ndarray, counts: np.ndarray, probabilities: Se
     """What NumPy's default gives for the values, each repeated by its count."""
     order = np.argsort(values)
     ordered, ranks = values[order], np.cumsum(counts[order])
+
+    def at(rank: int) -> float:
+        value: float = ordered[np.searchsorted(ranks, rank, side="right")].item()
+        return value
+
     return [
-        interpolate(*ordered[np.searchsorted(ranks, [below, above], side="right")].tolist(), share)
+        interpolate(at(below), at(above), share)
         for below, above, share in (straddling(int(ranks[-1]), probability) for probability in probabilities)
     ]
 

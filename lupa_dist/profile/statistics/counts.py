@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from lupa_dist.columns.display import value_text
 from lupa_dist.columns.field import NESTED, Kind, value_type
 from lupa_dist.messages import Text
@@ -154,7 +156,7 @@ def _numbering(column: ColumnFacts, distinct: Distinct, commonest: Commonest) ->
         "moda_sobresale_secuencia_entera": unmeasured("no_disponible", "sin_repetidos"),
     }
     if commonest is not None:
-        first, second, *_ = (*commonest[0].counts.tolist(), 1)
+        first, second = np.append(commonest[0].counts, 1)[:2].tolist()
         certainty = Figure() if column.all_known or column.table.exact else Figure(None, "estimado", "muestra y conteo")
         figures["moda_sobresale_secuencia_entera"] = replace(certainty, value=first >= _MODE_STANDS_OUT * second)
     return figures
