@@ -9,6 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.dataset as ds
 from deltalake import write_deltalake
 
@@ -22,7 +23,10 @@ def main() -> None:
     parser.add_argument("--motor", choices=["dask", "spark"], default="dask")
     arguments = parser.parse_args()
     engine = spark_session(delta=True) if arguments.motor == "spark" else "dask"
-    rows = ds.dataset(tpch(scale=arguments.scale))
+    files = tpch(scale=arguments.scale)
+    # Arrow cannot filter the string views that the generator declares.
+    fields = (f.with_type(pa.string()) if f.type == pa.string_view() else f for f in ds.dataset(files).schema)
+    rows = ds.dataset(files, pa.schema(fields))
     # Whole orders arrive together, and the last of them are the new ones.
     keys = rows.to_table(columns=["l_orderkey"]).column(0)
     is_new = ds.field("l_orderkey") > keys.sort()[round(len(keys) / 1.01)]
