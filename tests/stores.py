@@ -22,12 +22,16 @@ def assert_same(left, right):
     """Equal in every part, types included."""
     assert type(left) is type(right)
     if dataclasses.is_dataclass(left):
-        assert_same(vars(left), vars(right))
+        for field in dataclasses.fields(left):
+            assert_same(getattr(left, field.name), getattr(right, field.name))
     elif isinstance(left, pd.DataFrame):
         pd.testing.assert_frame_equal(left, right, check_exact=True)
     elif isinstance(left, dict):
         assert left.keys() == right.keys()
         for key in left:
             assert_same(left[key], right[key])
+    elif isinstance(left, list):
+        for pair in zip(left, right, strict=True):
+            assert_same(*pair)
     else:
         assert left == right

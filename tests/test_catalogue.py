@@ -153,7 +153,8 @@ ejecutar_catalogo(json.loads(sys.argv[1]) | {{"motor": spark}})
 
 
 def test_only_changed_tables_are_profiled_and_compaction_is_no_change(conf, tmp_path, inbox):
-    (tmp_path / "diccionario.csv").write_text("tabla;columna;definicion;global\nventas;canal;Where;\n;x;;sí\n")
+    dictionary = "Tabla;columna;definicio\u0301n;global\nVENTAS;Canal;Where;\n;x;;Si\u0301\n"
+    (tmp_path / "diccionario.csv").write_text(dictionary, "utf-8")
     (tmp_path / "otra.csv").write_text("a,b\n1,2\n")
     os.utime(tmp_path / "otra.csv", (0, 0))
     write_deltalake(tmp_path / "ventas", SALES.slice(3), mode="append")
@@ -230,6 +231,25 @@ def test_a_wrong_configuration_is_refused_before_any_work(change, message, tmp_p
 def test_the_example_configuration_is_valid():
     example = yaml.safe_load((Path(__file__).parents[1] / "conf" / "catalogo.yaml").read_text())
     assert [entry.tabla for entry in parse_settings(example).tablas] == ["datos/clientes.parquet", "datos/ventas"]
+
+
+def test_a_configuration_as_people_type_it():
+    text = """
+    almacen: a
+    opciones:
+    tablas: [{tabla: 2024, titulo: 2024}]
+    correo: {servidor: s, remitente: a@example.org, destinatarios: "B <b@example.org>; c@example.org", copia_oculta: }
+    """
+    settings = parse_settings(yaml.safe_load(text))
+    assert (settings.opciones, settings.tablas[0].tabla, settings.tablas[0].titulo) == ({}, "2024", "2024")
+    assert settings.correo.destinatarios == ("b@example.org", "c@example.org")
+
+
+def test_a_word_that_would_be_misread_is_told(tmp_path):
+    (tmp_path / "d.csv").write_text("columna,global\nx,quizás\n", "utf-8")
+    tables = [{"tabla": "t.csv", "frecuencia_publicacion": "diario"}]
+    with pytest.warns(ld.AvisoLupa, match="'diaria'"), pytest.raises(ld.ErrorEntrada, match="'quizás' under global"):
+        ejecutar_catalogo({"almacen": tmp_path / "a", "tablas": tables, "diccionario": tmp_path / "d.csv"})
 
 
 def test_publishing_health_follows_the_frequency():

@@ -33,7 +33,12 @@ def changes(before, after, **options):
     return rows.set_index([rows["columna"].fillna(""), "aspecto", "cambio"]).sort_index()
 
 
-@pytest.mark.parametrize("options", [{}, {"max_valores_exactos": 100, "muestra": 500}], ids=["exact", "estimated"])
+either_way = pytest.mark.parametrize(
+    "options", [{}, {"max_valores_exactos": 100, "muestra": 500}], ids=["exact", "estimated"]
+)
+
+
+@either_way
 def test_twenty_resamples_show_no_drift(options):
     profiles = [profile(draw(seed), **options) for seed in range(21)]
     rows = pd.concat([ld.comparar_perfiles(*pair) for pair in pairwise(profiles)])
@@ -63,10 +68,12 @@ def test_the_stability_index_is_the_textbooks():
     assert rows.loc[("c", "distribucion_psi", "modificado"), "delta"] == pytest.approx(expected, rel=1e-3)
 
 
-def test_one_wild_value_moves_the_range_although_the_distribution_holds():
+@either_way
+def test_one_wild_value_moves_the_range_although_the_distribution_holds(options):
     heights = draw(1)["altura"].to_numpy().copy()
     heights[0] = 1700
-    assert changes(draw(0), draw(1, altura=heights)).loc[("altura", "rango", "modificado"), "severidad"] == "sospechoso"
+    rows = changes(draw(0), draw(1, altura=heights), **options)
+    assert rows.loc[("altura", "rango", "modificado"), "severidad"] == "sospechoso"
 
 
 def test_each_aspect_of_two_small_tables():

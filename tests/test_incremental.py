@@ -101,7 +101,7 @@ def test_after_any_series_of_changes_current_figures_are_a_fresh_profiles(seed, 
 
 
 def test_only_new_rows_are_read_and_what_cannot_merge_is_stale(engine, table):
-    append(table, rows(0).slice(0, 4))
+    append(table, pa.concat_tables([rows(0).slice(0, 3), rows(3, monto=[1e7] * 500).slice(0, 1)]))
     first = incremental(table, motor=engine.motor)
     append(table, rows(1, 40, canal=["web "] * 40))
     DeltaTable(table).optimize.compact()

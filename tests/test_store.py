@@ -1,21 +1,25 @@
 import datetime
 import decimal
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
 import lupa_dist as ld
 from lupa_dask.store import FolderBackend
+from lupa_dist.history.quality import HISTORY
+from lupa_dist.jobs.tables import FIELDS, TABLES
 from lupa_dist.planner import Planner
 from lupa_dist.store import Run, Store, document
-from lupa_dist.store.schemas import COVERAGE, METRICS, RUNS
+from lupa_dist.store.schemas import COVERAGE, FINDINGS, METRICS, PARTITIONS, RUNS, STATES
 from tests.stores import assert_same, fingerprint, stored
 
 NAME = "it's a \\ `table`"
@@ -177,6 +181,50 @@ def test_what_is_not_there_is_named(tmp_path):
         ld.leer_perfil(tmp_path, "venta")
     with pytest.raises(ld.ErrorAlmacen, match="no run 'ayer'"):
         ld.leer_perfil(tmp_path, "ventas", "ayer")
+
+
+def manual(page):
+    return (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
+
+
+def test_the_manual_names_every_stored_column():
+    lines = manual("store.md").splitlines()
+    for table in (RUNS, METRICS, FINDINGS, COVERAGE, PARTITIONS, HISTORY, STATES):
+        (line,) = (line for line in lines if line.startswith(f"| `{table.name}` |"))
+        named = [name for listed in re.findall("`(.*?)`", line)[1:] for name in listed.split(", ")]
+        assert sorted(named) == sorted(table.schema.names[4:])
+    words = set(re.findall(r"\w+", manual("collections.md")))
+    words |= {start + word for start in ("n_campos_", "prop_campos_") for word in words}
+    assert {*TABLES.schema.names[4:], *FIELDS.schema.names[4:]} <= words
+
+
+def test_the_manuals_dashboard_queries(engine, tmp_path):
+    days = [NOON + datetime.timedelta(days=number) for number in range(3)]
+    nights = [["a", "a", "b", None], ["a ", "a", "b", "b"], ["a ", "a ", "b", "b", "b"]]
+    for day, values in zip(days, nights, strict=True):
+        data, looked_for = pa.table({"x": values}), ["faltantes", "espacios_sobrantes"]
+        ld.perfilar(data, nombre="t", almacen=tmp_path, fecha=day, diagnosticos=looked_for, motor="dask")
+    dead = pd.DataFrame({"columna": ["x"], "metrica": "prop_faltantes", "estado": "calculado", "severidad": "error"})
+    for table in (METRICS, FINDINGS):
+        FolderBackend(str(tmp_path)).append(table, table.rows(dead, {"nombre": "t", "escritura": "dead"}))
+
+    def answer(sql):
+        places = {name: str(tmp_path / name) for name in ("corridas", "metricas", "hallazgos")}
+        if engine.name == "spark":
+            for name, place in places.items():
+                engine.motor.read.format("delta").load(place).createOrReplaceTempView(name)
+            found = engine.motor.sql(sql).collect()
+        else:
+            builder = QueryBuilder()
+            for name, place in places.items():
+                builder.register(name, DeltaTable(place))
+            found = [row.values() for row in pa.table(builder.execute(sql).read_all()).to_pylist()]
+        return [[c.astimezone(datetime.UTC) if isinstance(c, datetime.datetime) else c for c in row] for row in found]
+
+    latest, missing, still_open = map(answer, re.findall("```sql\n(.*?)```", manual("store.md"), re.DOTALL))
+    assert latest == [["t", days[2], 5, 0, 1]]
+    assert missing == [["t", "x", day, share, "calculado"] for day, share in zip(days, [0.25, 0, 0], strict=True)]
+    assert still_open == [["t", "x", "espacios_sobrantes", "sospechoso", 2, days[1]]]
 
 
 def test_a_document_keeps_types_and_builds_no_foreign_class():

@@ -173,10 +173,11 @@ class Comparison:
             yield self._row(name, "rango", "modificado", "sospechoso", *shown)
             return
         width = old[1]["valor"] - old[0]["valor"] or max(abs(old[0]["valor"]), 1)
-        shifts = {end: abs(new[end]["valor"] - old[end]["valor"]) for end in (0, -1)}
+        ends = {end: (old[end]["valor"], new[end]["valor"]) for end in (0, -1)}
+        shifts = {end: abs(now - then) for end, (then, now) in ends.items()}
         moved = [end for end, shift in shifts.items() if self._graded(shift / width) != "ok"]
         p, q = a.distribution, b.distribution
-        luck = moved and steady and p and q and all(drift.extreme_is_luck(p, q, end) for end in moved)
+        luck = moved and steady and p and q and all(drift.extreme_is_luck(p, q, ends[end], end) for end in moved)
         yield self._row(
             *(name, "rango", "modificado", "sospechoso" if moved and not luck else "ok", *shown),
             delta=max(shifts.values()),

@@ -83,12 +83,16 @@ def beyond_luck(count: float, own_size: float, other_size: float) -> bool:
     return count * math.log1p(other_size / own_size) >= _SURPRISE
 
 
-def extreme_is_luck(a: Distribution, b: Distribution, end: int) -> bool:
-    """Whether the minimum (`end` 0) or the maximum (-1) moved no more than the tail of the narrower side allows."""
+def extreme_is_luck(a: Distribution, b: Distribution, extremes: tuple[float, float], end: int) -> bool:
+    """Whether the minimum (`end` 0) or the maximum (-1) moved no more than the tail of the narrower side allows.
+
+    `extremes` are those of the two whole columns, which the distribution of a sample lacks.
+    """
     if min(a["n"], b["n"]) < _LEAST_FOR_A_TAIL:
         return False
-    narrow, wide = sorted((a, b), key=lambda each: each["puntos"][end], reverse=end == 0)
+    inner = max(extremes) if end == 0 else min(extremes)
+    narrow = (a, b)[extremes.index(inner)]
     tail = max(0.01, _TAIL_VALUES / narrow["n_efectivo"])
     start = narrow["puntos"][int(np.searchsorted(narrow["hasta"], tail if end == 0 else 1 - tail))]
-    scale = abs(narrow["puntos"][end] - start) / math.log(tail * narrow["n_efectivo"])
-    return bool(abs(wide["puntos"][end] - narrow["puntos"][end]) <= _SURPRISE * scale)
+    scale = abs(inner - start) / math.log(tail * narrow["n"])
+    return bool(abs(extremes[1] - extremes[0]) <= _SURPRISE * scale)

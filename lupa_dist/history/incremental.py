@@ -6,6 +6,7 @@ import datetime
 import hashlib
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from lupa_dist.errors import ErrorAlmacen, ErrorEjecucion, ErrorEntrada, ErrorOp
 from lupa_dist.history.commits import DeltaLog, Rescan, Span, appends_since
 from lupa_dist.history.keeping import NOT_KEPT, Keeping
 from lupa_dist.history.measuring import Bars, all_tasks, finish, scan
-from lupa_dist.history.merged import STALE, Merged, as_current
+from lupa_dist.history.merged import STALE, Earlier, Merged, as_current
 from lupa_dist.messages import Text
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.personal import classify_unread, personal_columns, protected_columns
@@ -67,8 +68,9 @@ class Incremental:
         try:
             write, header, age = self._last()
             spans = self._changes(header, age)
-            earlier = load_profile(self.store, write)
-            return self._appended(write, header, spans, earlier) if spans else (self._unchanged(header, earlier), None)
+            if spans:
+                return self._appended(write, header, spans)
+            return self._unchanged(header, load_profile(self.store, write)), None
         except Rescan as rescan:
             same_columns = header and header.identity["esquema"] == self._identity()["esquema"]
             return self._whole(rescan.reason, header.hidden if header and same_columns else None)
@@ -135,7 +137,7 @@ class Incremental:
         header = self._header(self._version, facts.rows, sorted(keeping.hidden), personal)
         return profile, _rows(header, keeping, keeping.kept(states))
 
-    def _appended(self, write: str, header: Header, spans: list[Span], earlier: Perfil) -> tuple[Perfil, pd.DataFrame]:
+    def _appended(self, write: str, header: Header, spans: list[Span]) -> tuple[Perfil, pd.DataFrame]:
         layout = self.layout
         keeping = Keeping(layout, self.storing.por, frozenset(header.hidden))
         try:
@@ -153,11 +155,14 @@ class Incremental:
         if newly := [each.name for each in protected_columns(merged.facts) if each.index not in keeping.hidden]:
             raise Rescan("protegida", columna=min(newly))
         basis = Text("incremental.clasificada", version=header.whole_version)
-        profile = merged.profile(
-            {layout.fields[i]: PersonalData(basis=basis, **c) for i, c in header.personal}, earlier
-        )
+        personal = {layout.fields[i]: PersonalData(basis=basis, **c) for i, c in header.personal}
+        updated = self._header(header.whole_version, rows, header.hidden, header.personal)
+        # Compressing the states needs no interpreter lock, so it goes on beside the findings.
+        with ThreadPoolExecutor(1) as pool:
+            states = pool.submit(_rows, updated, keeping, kept)
+            profile = merged.profile(personal, Earlier(**self.store.document(write, Earlier._fields)))
         self._note(profile, APPENDED, Text("incremental.motivo.anexado"), header, header.whole_version)
-        return profile, _rows(self._header(header.whole_version, rows, header.hidden, header.personal), keeping, kept)
+        return profile, states.result()
 
     def _unchanged(self, header: Header, earlier: Perfil) -> Perfil:
         options = self.layout.options

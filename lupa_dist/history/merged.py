@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import pandas as pd
 
@@ -34,6 +34,14 @@ STALE = "desactualizado"
 _FROM_COUNTS = {"espacios_sobrantes", "faltantes", "faltantes_disfrazados"}
 _NEED_VALUES = ("n_variantes_", "unicode_", "numero_texto_")
 _DISGUISED = ("_disfrazados", "_totales")
+
+
+class Earlier(NamedTuple):
+    """The parts of the last profile that may be carried over."""
+
+    hallazgos: pd.DataFrame
+    metricas: pd.DataFrame
+    meta: dict[str, Any]
 
 
 class _Unread(Table):
@@ -74,7 +82,7 @@ class Merged:
         readable = {task.field: state for task, state in withheld.items() if isinstance(state, ColumnState)}
         return cls(facts, keeping, [ColumnFacts(facts, each, state) for each, state in readable.items()])
 
-    def profile(self, personal: dict[Field, PersonalData], earlier: Perfil) -> Perfil:
+    def profile(self, personal: dict[Field, PersonalData], earlier: Earlier) -> Perfil:
         """`personal` is what the last whole read made of the withheld columns."""
         facts, layout = self.facts, self.facts.layout
         classes = personal_columns(facts)
@@ -162,7 +170,7 @@ def _from_counts(column: ColumnFacts, label: str) -> Steps[ColumnDraft]:
     return ColumnDraft(column.field, label, figures)
 
 
-def _with_stale_metrics(profile: Perfil, earlier: Perfil, version: int, language: Language) -> pd.DataFrame:
+def _with_stale_metrics(profile: Perfil, earlier: Earlier, version: int, language: Language) -> pd.DataFrame:
     """The schema and the options are the same, so both tables have the same rows. `columnas` keeps its nulls."""
     now, old = as_current(profile.metricas), earlier.metricas.copy()
     newly = ~old["estado"].isin([STALE, "no_aplica", "no_disponible"])

@@ -89,6 +89,7 @@ class _Job:
             source = importlib.import_module("lupa_dist.api.table_sources").source_of_portal(settings.portal)
         for entry in settings.tablas:
             check_options(source, options | entry.opciones)
+            catalogue.warn_if_misspelt(entry.frecuencia_publicacion)
             if shared := sorted({"almacen", "motor", "nombre"} & set(entry.opciones)):
                 raise ErrorOpcion(f"{shared[0]} cannot be among the opciones of one table. Move it up.")
         unnamed = [(entry.tabla, "tabla") for entry in settings.tablas if not entry.nombre]

@@ -32,8 +32,6 @@ class Mailer:
     def __init__(self, mail: Mail) -> None:
         if bool(mail.usuario_env) != bool(mail.clave_env):
             raise ErrorOpcion("correo: give both usuario_env and clave_env, or neither.")
-        if any(len(address.splitlines()) != 1 for address in (*mail.destinatarios, *mail.copia_oculta)):
-            raise ErrorOpcion("correo: write each address on one line.")
         self._mail = mail
         self._login = [secret(getattr(mail, k), f"correo.{k}") for k in ("usuario_env", "clave_env") if mail.clave_env]
 

@@ -4,19 +4,43 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from email.utils import getaddresses
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
 
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.options import Names, Options
 from lupa_dist.store.options import as_location
 
-Line = Annotated[str, Field(pattern=r"^[^\r\n]+$", coerce_numbers_to_str=True)]
+Line = Annotated[str, Field(pattern=r"^[^\r\n]+$")]
 Location = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 
 
-class TableEntry(Options):
+def _addresses(listed: tuple[str, ...]) -> tuple[str, ...]:
+    """One text may hold several, as in a mail program."""
+    if any(len(each.splitlines()) != 1 for each in listed):
+        raise ValueError("write each address on one line")
+    found = tuple(address for _, address in getaddresses([each.replace(";", ",").strip(", ") for each in listed]))
+    if not all("@" in address for address in found):
+        raise ValueError("write addresses such as datos@example.org")
+    return found
+
+
+Addresses = Annotated[Names, AfterValidator(_addresses)]
+
+
+class Section(Options):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, values: Any) -> Any:
+        """In YAML, a key whose lines are all commented out is null."""
+        return {str(k): v for k, v in values.items() if v is not None} if isinstance(values, Mapping) else values
+
+
+class TableEntry(Section):
     tabla: Location
     """A path, a URL, a table name or the id of a portal's dataset."""
     nombre: Line | None = None
@@ -36,25 +60,25 @@ class TableEntry(Options):
     identificador_fila: str | None = None
 
 
-class Mail(Options):
+class Mail(Section):
     servidor: Line
     puerto: Annotated[int, Field(ge=1, le=65535)] | None = None
     seguridad: Literal["starttls", "ssl", "ninguna"] | None = None
     """By default STARTTLS, but for a server on this machine."""
     remitente: Line
-    destinatarios: Annotated[Names, Field(min_length=1)]
-    copia_oculta: Names = ()
+    destinatarios: Annotated[Addresses, Field(min_length=1)]
+    copia_oculta: Addresses = ()
     usuario_env: str | None = None
     clave_env: str | None = None
 
 
-class Webhook(Options):
+class Webhook(Section):
     url: Line | None = None
     url_env: str | None = None
     token_env: str | None = None
 
 
-class JobSettings(Options):
+class JobSettings(Section):
     nombre: Line = "catalogo"
     almacen: Annotated[str, BeforeValidator(as_location)]
     tablas: Annotated[
@@ -79,8 +103,10 @@ _SECTIONS: dict[str, type[Options]] = {"tablas": TableEntry, "correo": Mail, "we
 
 
 def parse_settings(values: Mapping[str, Any]) -> JobSettings:
+    if not isinstance(values, Mapping):
+        raise ErrorOpcion("conf: give a mapping with the keys of conf/catalogo.yaml. For a file, use yaml.safe_load.")
     try:
-        settings = JobSettings(**{str(key): value for key, value in values.items()})
+        settings = JobSettings.model_validate(values)
     except ValidationError as error:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         path = first["loc"]
@@ -89,7 +115,7 @@ def parse_settings(values: Mapping[str, Any]) -> JobSettings:
             section = _SECTIONS[str(path[0])] if len(path) > 1 else JobSettings
             raise ErrorOpcion(f"Unknown key {key!r}. {did_you_mean(path[-1], section.model_fields)}") from None
         problem = "write it on one line" if first["type"] == "string_pattern_mismatch" else first["msg"]
-        raise ErrorOpcion(f"Key {key!r}: {problem}.") from None
+        raise ErrorOpcion(f"Key {key!r}: {problem.removeprefix('Value error, ')}.") from None
     if settings.conexion_env and settings.portal:
         raise ErrorOpcion("A job reads one source. Keep conexion_env or portal.")
     return settings

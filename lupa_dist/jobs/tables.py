@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import datetime
+import difflib
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
+from lupa_dist.errors import AvisoLupa
 from lupa_dist.history.collection import MEASURED
 from lupa_dist.history.sources import DESCRIPTIVE, Measured, TableInfo
-from lupa_dist.jobs.dictionary import Dictionary, Entry
+from lupa_dist.jobs.dictionary import Dictionary, Entry, folded
 from lupa_dist.results.tables import layout
 from lupa_dist.store import StoreTable
 
@@ -61,13 +64,21 @@ _HEALTH_DAYS = {
 
 def publishing_health(frequency: str | None, days: int | None) -> str:
     """DataSF's rule, with its limits and its labels."""
-    frequency = (frequency or "").strip().lower()
+    frequency = folded(frequency)
     limits = next((each for names, each in _HEALTH_DAYS.items() if frequency in names), None)
     if not frequency or (limits and days is None):
         return "Unknown"
     if limits is None or days is None or days <= limits[0]:
         return "On Time"
     return "Delayed" if days <= limits[1] else "Stale"
+
+
+def warn_if_misspelt(frequency: str | None) -> None:
+    """A frequency that the rule does not know is always on time, so a slip would hide a late table."""
+    known = [name for names in _HEALTH_DAYS for name in names]
+    if folded(frequency) not in known and (close := difflib.get_close_matches(folded(frequency), known, 1, 0.75)):
+        message = f"frecuencia_publicacion {frequency!r} is unknown, so always On Time. Did you mean {close[0]!r}?"
+        warnings.warn(message, AvisoLupa, stacklevel=2)
 
 
 def days_since(moment: datetime.datetime | None, now: datetime.datetime) -> int | None:
@@ -96,7 +107,7 @@ def documented(fields: list[Row], names: tuple[str, str], info: TableInfo, dicti
     """The fields with their definitions. Without a dictionary, nothing tells which are global."""
     found = []
     for row in fields:
-        entries = [(dictionary or {}).get((name, row["columna"]), Entry()) for name in (*names, None)]
+        entries = [(dictionary or {}).get((folded(name), folded(row["columna"])), Entry()) for name in (*names, "")]
         definitions = [*(entry.definition for entry in entries), info.comments.get(row["columna"], "").strip()]
         definition = next(filter(None, definitions), None)
         is_global = None if dictionary is None else any(entry.is_global for entry in entries)

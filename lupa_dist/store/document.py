@@ -9,7 +9,7 @@ import decimal
 import importlib
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "na": lambda _: pd.NA,
     "nat": lambda _: pd.NaT,
 }
+_AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -39,12 +40,14 @@ def dumps(result: Any) -> str:
     return json.dumps({"version": FORMAT_VERSION, "contenido": _encode(result)}, separators=(",", ":"))
 
 
-def loads(text: str | bytes, location: str) -> Any:
+def loads(text: str | bytes, location: str, keys: Collection[str] = ()) -> Any:
+    """With `keys`, only those parts of a mapping."""
     try:
         document = json.loads(text)
         if document["version"] > FORMAT_VERSION:
             raise newer_format(location, document["version"])
-        return _decode(document["contenido"])
+        content = document["contenido"]
+        return _decode({key: content[key] for key in keys} if keys else content)
     except (ValueError, KeyError, TypeError, AttributeError, ImportError):
         raise ErrorAlmacen(f"{location} holds a damaged result, or one that lupa-dist did not write.") from None
 
@@ -70,7 +73,7 @@ def _encode(value: Any) -> Any:
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, list | np.ndarray):
-        return [_encode(item) for item in value]
+        return [item if type(item) in _AS_THEY_ARE else _encode(item) for item in value]
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and key != _TAG for key in value):
             return {key: _encode(item) for key, item in value.items()}
@@ -81,7 +84,7 @@ def _encode(value: Any) -> Any:
 def _tagged(value: Any) -> list[Any]:
     kind = type(value)
     if isinstance(value, pd.DataFrame):
-        return ["table", [[name, str(cells.dtype), _encode(cells.tolist())] for name, cells in value.items()]]
+        return ["table", [[name, str(cells.dtype), _encode(_cells(cells))] for name, cells in value.items()]]
     if kind in _COLLECTIONS.values():
         return [kind.__name__, _encode(list(value))]
     if value is pd.NA or value is pd.NaT:
@@ -95,6 +98,14 @@ def _tagged(value: Any) -> list[Any]:
         names = (field.name for field in dataclasses.fields(kind) if not field.name.startswith("_"))
         return ["result", [kind.__module__, kind.__name__, {name: _encode(getattr(value, name)) for name in names}]]
     raise ErrorAlmacen(f"A {kind.__name__} cannot be stored. Only results, tables and plain values can.")
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    """A column of these types has one kind of null, which None gives back."""
+    cells: list[Any] = column.tolist()
+    if column.dtype.name in ("float64", "Int64", "boolean"):
+        return [None if cell is pd.NA or cell != cell else cell for cell in cells]
+    return cells
 
 
 def _is_result_class(kind: type) -> bool:

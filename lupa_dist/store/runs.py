@@ -120,10 +120,10 @@ class Store:
             raise ErrorAlmacen(f"{self.location} holds no run {run_id!r} of {runs['nombre'][0]!r}. {hint}")
         return chosen.iloc[-1]
 
-    def document(self, write: str) -> Any:
-        """The document of the run with this `escritura`."""
+    def document(self, write: str, keys: Sequence[str] = ()) -> Any:
+        """The document of the run with this `escritura`, or some of its parts."""
         text = self.read(RUNS, ["documento"], {"escritura": [write]})["documento"][0]
-        return None if text is None else document.loads(text, self.location)
+        return None if text is None else document.loads(text, self.location, keys)
 
     def rows(
         self, table: StoreTable, runs: pd.DataFrame, columns: Sequence[str] | None = None, where: Where | None = None
