@@ -55,6 +55,8 @@ def test_a_history_comes_back_from_a_file_and_from_a_store(evaluations, tmp_path
     assert_same(ld.leer_historico(file), history)
     with pytest.raises(ld.ErrorAlmacen, match="sobrescribir"):
         ld.guardar_historico(history, file)
+    with pytest.raises(ld.ErrorOpcion, match="Parquet"):
+        ld.guardar_historico(history, tmp_path / "h.csv")
     for part in (history.head(8), history, history):
         ld.guardar_historico(part, tmp_path / "almacen")
     assert_same(ld.leer_historico(tmp_path / "almacen"), history)
@@ -94,4 +96,7 @@ def test_a_store_of_format_version_1_is_read_and_written(tmp_path):
     assert ld.leer_historico(store)["resultado"].tolist() == [0.75, 0.75, 0.75]
     new = ld.perfilar(pa.table({"monto": [10.0, 500.0]}), nombre="ventas", almacen=store)
     assert ld.historico_metricas(store, "ventas", "maximo", "monto")["valor"].tolist() == [30, 500]
+    assert set(ld.historico_metricas(store, "ventas", columnas="canal")["columna"]) == {"canal"}
+    with pytest.raises(ld.ErrorOpcion, match="Did you mean 'monto'"):
+        ld.historico_metricas(store, "ventas", columnas="montos")
     assert {"columna", "rango"} <= set(ld.comparar_perfiles(old, new)["aspecto"])

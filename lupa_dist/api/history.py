@@ -21,6 +21,7 @@ from lupa_dist.results.figures import METRICS
 from lupa_dist.store.compaction import compact
 from lupa_dist.store.files import read_file, write_file
 from lupa_dist.store.profiles import KIND
+from lupa_dist.store.schemas import METRICS as STORED_METRICS
 
 __all__ = [
     "acumular_historico",
@@ -68,7 +69,12 @@ def historico_metricas(
 ) -> pd.DataFrame:
     """Some metrics of a table in every stored profile, oldest first. `filas` is the table's row count."""
     wanted, store = _Series.of(metricas=metricas, columnas=columnas), store_for(almacen, opciones)
-    return anomalies.metric_series(store, store.named(KIND, nombre), wanted.metricas, wanted.columnas)
+    runs = store.named(KIND, nombre)
+    known = set(store.rows(STORED_METRICS, runs, ["columna"], {"metrica": ["n"]})["columna"]) if columnas else set()
+    for name in (name for name in wanted.columnas if name not in known):
+        raise ErrorOpcion(f"columnas: no stored profile has a column {name!r}. {did_you_mean(name, sorted(known))}")
+    metrics = [name for name in wanted.metricas if name != "filas" or metricas or not columnas]
+    return anomalies.metric_series(store, runs, metrics, wanted.columnas)
 
 
 def detectar_anomalias(
@@ -139,6 +145,8 @@ def guardar_historico(
         quality.add_to_store(store_for(archivo, opciones).prepare(), nombre, history)
         return archivo
     path, sink = check_target(archivo, sobrescribir), pa.BufferOutputStream()
+    if path.suffix.lower() != ".parquet":
+        raise ErrorOpcion(f"A history is written as Parquet. Name the file {path.stem}.parquet, or give a store.")
     pq.write_table(quality.HISTORY.rows(history, {}).select(list(quality.LAYOUT)), sink)
     return write_file(path, sink.getvalue().to_pybytes())
 

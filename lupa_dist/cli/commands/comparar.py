@@ -50,6 +50,9 @@ def command(almacen: str, tabla: str | None, as_json: bool, html: Path | None, m
     language, expected = after.meta["idioma"], [each.strip() for each in flags["excluir"].split(",")]
     changes = comparar_perfiles(before, after, flags["umbral_cambio"], flags["umbral_error"])
     ranges = detectar_anomalias(almacen, name, later["corrida"], ventana=flags["ventana"], idioma=language, motor=motor)
+    # A finding on several columns goes by their joined names.
+    joint = [row["columnas"] for each in (before, after) for row in plain(each.hallazgos)]
+    expected += [",".join(names) for names in joint if not set(names).isdisjoint(expected)]
     changes, ranges = (rows[~rows["columna"].isin(expected)] for rows in (changes, ranges))
     runs = {"nombre": name, "anterior": earlier["corrida"], "actual": later["corrida"]}
     if html:
