@@ -39,6 +39,7 @@ def marked_table(cases=CASES):
         "segun_umbral": column(lambda row: WORD if number(row) >= BASE + 30 else None),
         "grupo": column(lambda row: f"{WORD} {row % 20}"),
         "segun_grupo": column(lambda row: LABELS[row % 20 % 3], LABELS[1]),
+        "deducible": column(lambda row: f"{WORD} {row % 20 // 2}", None),
         "antes": first,
         "despues": [value + (-1 if row == 0 else 1 + row % 3) for row, value in enumerate(first)],
         "resto": second,

@@ -33,6 +33,25 @@ def test_the_sweep_past_the_value_cap_in_spanish():
     assert leaks(ld.perfilar(table, max_valores_exactos=8, muestra=150, idioma="es", **options)) == []
 
 
+def test_the_functions_that_make_no_profile(tmp_path):
+    table, _ = marked_table()
+    table = table.select(["llave", "casi", "umbral", "grupo", "segun_grupo", "birthDate", "repetido", "anio"])
+    protected = {"columnas_personales": table.column_names}
+    groups = ld.perfilar_por(table, "segun_grupo", clave="llave", **protected)
+    results = [
+        groups,
+        ld.reportar(groups, archivo=tmp_path / "r.html").read_text("utf-8"),
+        ld.celdas_sospechosas(ld.perfilar(table, clave="llave", **protected), table),
+        ld.detectar_discordancias(table, ld.senal_redundante(["umbral", "repetido"]), **protected),
+        ld.detectar_relaciones(table, table, **protected),
+        ld.descubrir_patrones(table, columna="llave", **protected),
+        ld.inferir_tipo(table, columna="birthDate", **protected),
+    ]
+    functions = (ld.distribucion_valores, ld.analizar_tiempo, ld.clasificar_variables, ld.detectar_claves)
+    functions += (ld.sugerir_clave, ld.detectar_dependencias, ld.detectar_asociaciones)
+    assert leaks(results, [function(table, **protected) for function in functions]) == []
+
+
 def test_the_search_finds_what_is_not_masked(tmp_path):
     table, options = marked_table()
     chosen = ["umbral", "segun_umbral", "birthDate", "repetido"]

@@ -142,3 +142,89 @@ def test_scales_and_levels():
     assert rows_of(found, "niveles_declarados niveles_ausentes")[0] == [["s", "m", "l"], ["m"]]
     with pytest.raises(ld.ErrorOpcion, match="Did you mean 'grade'"):
         ld.clasificar_variables(data, metadatos=[{"columna": "grades", "escala": "ordinal"}])
+
+
+@pytest.mark.parametrize(("frequency", "months"), [("MS", 1), ("ME", 1), ("QE", 3), ("YS", 12)])
+def test_a_series_by_calendar_months_has_only_its_true_gap(frequency, months):
+    dates = pd.date_range("2019-01-01", periods=24, freq=frequency)
+    found = ld.analizar_tiempo(pd.DataFrame({"period": dates.delete(7)}))
+    assert rows_of(found.huecos, "desde n_esperados_ausentes") == [[str(dates[7].date()), 1]]
+    assert rows_of(found.propuestas, "frecuencia_meses cobertura_periodo") == [[months, 23 / 24]]
+
+
+def test_a_frame_meets_its_own_csv(tmp_path):
+    data = pd.DataFrame({"id": [7.0, 80.0, None], "day": pd.date_range("2024-01-01", periods=3)})
+    data["at"] = pd.date_range("2023-01-01", periods=3, freq="7h")
+    data.to_csv(tmp_path / "t.csv", index=False)
+    found = ld.detectar_relaciones(data, tmp_path / "t.csv")
+    assert found["n_valores_comunes"].tolist() == [2, 0, 0, 0, 3, 0, 0, 0, 3]
+    with pytest.raises(ld.ErrorOpcion, match="no column of tabla2"):
+        ld.detectar_relaciones(data, data[["day"]], columnas_candidatas=["id"])
+
+
+def test_keys_are_confirmed_over_all_rows(engine):
+    row = np.arange(3000)
+    data = {"id": row, "copy": row, "almost": np.where(row == 2999, 0, row), "order": row // 3, "line": row % 3}
+    data |= {"code": ["A1", *(f"a{i}" for i in row[1:])], "share": row / 7}
+    frame = engine.frame(data)
+    found = ld.detectar_claves(frame, max_combinacion=2, **THIN)
+    assert rows_of(found, "columnas equivalente_a unicidad_exacta unicidad_normalizada n_filas_en_colision") == [
+        ["id", "copy", True, True, 0],
+        ["copy", "id", True, True, 0],
+        ["code", None, True, False, 0],
+        ["almost + order", None, True, True, 0],
+        ["almost + line", None, True, True, 0],
+        ["order + line", None, True, True, 0],
+        ["almost", None, False, False, 2],
+    ]
+    ranked = ld.sugerir_clave(frame, **THIN)
+    assert rows_of(ranked, "columna identifica")[:4] == [
+        ["id", True],
+        ["code", True],
+        ["copy", True],
+        ["almost", False],
+    ]
+
+
+@pytest.mark.parametrize(("answers", "key"), [(["1"], ["id"]), (["3", "n, id"], ["n", "id"]), ([""], None)])
+def test_choosing_a_key(monkeypatch, answers, key):
+    monkeypatch.setattr("builtins.input", lambda _: answers.pop(0))
+    assert ld.elegir_clave(pa.table({"n": [1, 1], "id": [1, 2]})) == key
+
+
+def test_one_column_is_counted_over_all_its_rows(engine):
+    days = pd.date_range("2020-01-01", periods=999).strftime("%d/%m/%Y")
+    frame = engine.frame({"day": [*days, "2020-01-31", "soon", None], "other": range(1002)})
+    inferred = ld.inferir_tipo(frame, columna="day", **THIN)
+    assert (inferred.tipo, inferred.compatibles, inferred.n_analizados) == ("fecha", 1000, 1001)
+    assert rows_of(inferred.formatos_fecha, "formato n") == [["%d/%m/%Y", 999], ["%Y-%m-%d", 1]]
+    shapes = ld.descubrir_patrones(frame, columna="day", na_rm=False, **THIN)
+    assert dict(rows_of(shapes, "patron n")) == {"9+/9+/9+": 999, "9+-9+-9+": 1, "a+": 1, None: 1}
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "message"),
+    [
+        (np.eye(2), {}, "2 dimensions"),
+        (pa.table({"sku": [1]}), {"columna": "skus"}, "^columna: .* 'sku'"),
+        ([1], {"umbral_raro": 7}, "'umbral_raro'"),
+    ],
+)
+def test_a_bad_argument_is_named_as_it_was_given(given, options, message):
+    with pytest.raises(ld.ErrorOpcion, match=message):
+        ld.descubrir_patrones(given, **options)
+
+
+def test_signals_compare_numbers_dates_and_texts(engine, tmp_path):
+    data = pd.DataFrame({"born": pd.to_datetime(["1990-05-01", "2001-12-30", "1985-01-10", None])})
+    data = data.assign(year=[1990, 2002, 1970, 2000], a=["x", "y", "z", None], b=["X", "y", "w", "v"])
+    data["noted"] = [(day + pd.Timedelta(days=n)).date() for day, n in zip(data["born"], [0, 2, 3, 0], strict=True)]
+    signals = [
+        ld.senal_redundante(["year", "born"], ventana=1, transformacion={"born": lambda s: s.dt.year}),
+        ld.senal_redundante(["born", "noted"], ventana=2),
+        ld.senal_redundante(["a", "b"], transformacion={"b": lambda s: s.str.lower()}),
+    ]
+    data.to_csv(tmp_path / "t.csv", index=False)
+    for source in (pa.Table.from_pandas(data), tmp_path / "t.csv"):
+        found = ld.detectar_discordancias(source, signals, motor=engine.motor)
+        assert rows_of(found, "n_evaluadas n_discordantes") == [[3, 1]] * 3

@@ -15,6 +15,8 @@ from lupa_dist.columns import Kind
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.options import Options, Share
 from lupa_dist.profile.column_facts import ColumnFacts
+from lupa_dist.profile.layout import Layout, named
+from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.structure.cells import scalar_columns
 from lupa_dist.structure.column_shapes import TipoInferido, date_formats, inferred_type
 from lupa_dist.structure.patterns import patterns
@@ -30,15 +32,24 @@ class _TypeOptions(Options):
     umbral: Share
 
 
-def _column(x: Any, name: str | None, given: Mapping[str, Any], **named: Any) -> ColumnFacts:
+class _PatternOptions(Options):
+    umbral_raro: Share
+    na_rm: bool
+
+
+def _column(x: Any, name: str | None, given: Mapping[str, Any], **stated: Any) -> ColumnFacts:
     if isinstance(x, pa.Array | pa.ChunkedArray):
         x = pa.table({"x": x})
+    elif isinstance(x, np.ndarray) and x.ndim != 1:
+        raise ErrorOpcion(f"x has {x.ndim} dimensions. Pass one column of it.")
     elif isinstance(x, list | tuple | range | np.ndarray | pd.Index | pd.Categorical):
         x = pd.Series(x, name="x", dtype=object if isinstance(x, list | tuple) else None)
     table = open_table(x, given)
     if name is None and len(table.schema) != 1:
         raise ErrorOpcion(f"x has {len(table.schema):,} columns. Pass one of them, or name it with columna=.")
-    return facts_of(table, given, columnas=name, **named).columns[0]
+    if name is not None:
+        named(list(Layout.of(table.schema, ProfileOptions()).fields), [name], "columna")
+    return facts_of(table, given, columnas=name, **stated).columns[0]
 
 
 def inferir_tipo(
@@ -89,11 +100,12 @@ def descubrir_patrones(
         >>> descubrir_patrones(["AB-1", "CD-2", "7"])[["patron", "n"]].values.tolist()
         [['A+-9', 2], ['9', 1]]
     """
-    named = {"distinguir_mayusculas": distinguir_mayusculas, "expandir": expandir, "max_patrones": max_patrones}
-    column = _column(x, columna, opciones, muestra=muestra, umbral_patron_raro=umbral_raro, **named)
+    own = _PatternOptions.pick(locals())
+    stated = {"distinguir_mayusculas": distinguir_mayusculas, "expandir": expandir, "max_patrones": max_patrones}
+    column = _column(x, columna, opciones, muestra=muestra, umbral_patron_raro=own.umbral_raro, **stated)
     if column not in scalar_columns(column.table) or column.field.kind is Kind.BINARY:
         raise ErrorOpcion(f"A column of type {column.field.declared} has no patterns. Pass text, numbers or dates.")
-    return column.table.planner.run(patterns(column, with_nulls=not na_rm))
+    return column.table.planner.run(patterns(column, with_nulls=not own.na_rm))
 
 
 def detectar_formatos_fecha(

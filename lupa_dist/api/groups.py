@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from lupa_dist.api.opening import open_table
-from lupa_dist.api.profile import profile_options
+from lupa_dist.api.opening import OPENING_OPTIONS, open_table
+from lupa_dist.options import reject_unknown
+from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.structure.groups import GroupOptions, PerfilPorGrupos, profile_groups
 
 __all__ = ["PerfilPorGrupos", "perfilar_por"]
@@ -24,7 +25,7 @@ def perfilar_por(
         por: The column to group by, which is not profiled.
         clave: The columns that identify a row within its group.
         min_filas: Smaller groups are only listed, in `cobertura_grupos`.
-        **opciones: Options of `perfilar`.
+        **opciones: Options of `perfilar`, except those of the store.
 
     Examples:
         >>> import pandas as pd
@@ -35,5 +36,5 @@ def perfilar_por(
     """
     grouping = GroupOptions.pick(locals())
     given = {name: value for name, value in {"clave": clave, **opciones}.items() if value is not None}
-    options = profile_options(given)
-    return profile_groups(open_table(datos, given), options, grouping)
+    reject_unknown(given, GroupOptions, ProfileOptions, *OPENING_OPTIONS)
+    return profile_groups(open_table(datos, given), ProfileOptions.pick(given), grouping)

@@ -20,11 +20,22 @@ from lupa_dist.structure.suspects import suspect_cells
 
 __all__ = ["celdas_sospechosas", "filas_afectadas"]
 
+_LISTED = 12
+
 
 def _opened(profile: Perfil, data: Any, given: dict[str, Any]) -> Table:
     check_profile(profile)
     reject_unknown(given, ProfileOptions, *OPENING_OPTIONS)
     return open_table(data, given)
+
+
+def _advice(profile: Perfil, given: object) -> str:
+    findings = profile.hallazgos
+    of_type = findings[findings["tipo_hallazgo"] == str(given)].head(_LISTED)
+    if len(of_type):
+        listed = (f"{row.id_hallazgo} ({row.columna or 'the table'})" for row in of_type.itertuples())
+        return f"That is a type. Give the id of one of its findings: {', '.join(listed)}."
+    return did_you_mean(given, findings["id_hallazgo"]) if len(findings) else "It has none."
 
 
 def filas_afectadas(perfil: Perfil, datos: Any, id_hallazgo: str, **opciones: Any) -> Any:
@@ -49,8 +60,7 @@ def filas_afectadas(perfil: Perfil, datos: Any, id_hallazgo: str, **opciones: An
     table = _opened(perfil, datos, opciones)
     types = dict(zip(perfil.hallazgos["id_hallazgo"], perfil.hallazgos["tipo_hallazgo"], strict=True))
     if not isinstance(id_hallazgo, str) or id_hallazgo not in types:
-        advice = did_you_mean(id_hallazgo, types) if types else "It has none."
-        raise ErrorOpcion(f"id_hallazgo: the profile has no such finding. {advice}")
+        raise ErrorOpcion(f"id_hallazgo: the profile has no such finding. {_advice(perfil, id_hallazgo)}")
     again = rederive(perfil, table, opciones, [types[id_hallazgo]])
     finding = again.findings.get(id_hallazgo)
     if finding is None or finding.rows is None:
@@ -83,7 +93,10 @@ def celdas_sospechosas(perfil: Perfil, datos: Any, **opciones: Any) -> Any:
         >>> celdas_sospechosas(ld.perfilar(datos), datos).values.tolist()
         [[29, 'canal', 'faltantes']]
     """
-    again = rederive(perfil, _opened(perfil, datos, opciones), opciones)
+    table = _opened(perfil, datos, opciones)
+    if not opciones.get("diagnosticos", perfil.meta.get("diagnosticos", True)):
+        raise ErrorOpcion("The profile ran no diagnostics, so no cell was judged. Pass diagnosticos=True.")
+    again = rederive(perfil, table, opciones)
     findings = list(again.findings.values())
     if partial := [name for name, finding in again.findings.items() if finding.suspects and is_partial(finding)]:
         notice = f"Only some cells of {', '.join(partial)} are named. filas_afectadas gives their rows."

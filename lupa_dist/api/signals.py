@@ -23,7 +23,7 @@ def senal_redundante(
 
     Args:
         columnas: Their names.
-        ventana: How far apart numbers may be and still agree.
+        ventana: How far apart numbers may be and still agree; for dates, in days.
         transformacion: For a column, a function from a pandas Series of some rows to a value for each.
             It runs on the workers, a batch at a time, so it must treat each row alone.
         nombre: By default the names, joined by ` = `.
@@ -42,7 +42,7 @@ def detectar_discordancias(
 ) -> TablaConAlcance:
     """Count, exactly, the complete rows in which the columns of each signal disagree.
 
-    Numbers disagree when they are more than `ventana` apart, and anything else when its texts differ.
+    Numbers and dates disagree when they are more than `ventana` apart, and anything else when its texts differ.
 
     Examples:
         >>> import pandas as pd
@@ -51,8 +51,9 @@ def detectar_discordancias(
         >>> detectar_discordancias(datos, senal)["n_discordantes"].tolist()
         [1]
     """
-    signals = list(senales) if isinstance(senales, list | tuple) else [senales]
-    if not signals or not all(isinstance(each, SenalRedundante) for each in signals):
+    given = senales if isinstance(senales, list | tuple) else [senales]
+    signals = [each for each in given if isinstance(each, SenalRedundante)]
+    if not signals or len(signals) < len(given):
         raise ErrorOpcion("senales: give one or more results of senal_redundante.")
     if not isinstance(max_ejemplos, int) or max_ejemplos < 0:
         raise ErrorOpcion("max_ejemplos: give a whole number, 0 or more.")

@@ -151,7 +151,10 @@ def _candidates(given: Any, names: list[list[str]]) -> list[Any]:
     listed = [given] if isinstance(given, str) else list(given) if isinstance(given, list | tuple) else []
     if listed and all(isinstance(name, str) for name in listed):
         # A name that neither table has is kept, to be reported.
-        return [[name for name in listed if name in own or name not in names[0] + names[1]] for own in names]
+        each = [[name for name in listed if name in own or name not in names[0] + names[1]] for own in names]
+        if not all(each):
+            raise ErrorOpcion(f"columnas_candidatas names no column of tabla{each.index([]) + 1}. Add one.")
+        return each
     if len(listed) == 2:
         return listed
     raise ErrorOpcion('columnas_candidatas: give {"tabla1": [...], "tabla2": [...]}, a pair of lists, or one list.')

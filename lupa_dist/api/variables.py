@@ -19,7 +19,7 @@ def distribucion_valores(
     datos: Any,
     perfil: Perfil | None = None,
     max_valores: int = 20,
-    probabilidades: Sequence[float] = (0, 0.25, 0.5, 0.75, 1),
+    probabilidades: float | Sequence[float] = (0, 0.25, 0.5, 0.75, 1),
     muestra: float = 100_000,
     proteger_datos_personales: bool = True,
     **opciones: Any,
@@ -65,7 +65,7 @@ def analizar_tiempo(
         perfil: A profile of it, whose protected columns stay protected.
         columnas: By default every date, timestamp and text column in a confirmed date format.
         calendario: The ISO weekdays on which rows are expected; Monday is 1.
-        frecuencia_dias: The expected step; by default the commonest.
+        frecuencia_dias: The expected step; by default the commonest, in calendar months if the dates keep to them.
         max_huecos: Gaps listed per column, the longest.
         max_columnas: How many of the first date columns take part.
         **opciones: Options of `perfilar`.

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lupa_dist.arrays import to_numpy
+from lupa_dist.columns import Field
 from lupa_dist.columns.display import instant_text
 from lupa_dist.messages import Value
 from lupa_dist.planner import Chunk, Scan, Steps, ask
@@ -109,12 +110,16 @@ def examples_of(column: ColumnFacts, selector: TextSelector) -> Steps[Examples]:
 
 def note(column: ColumnFacts, entry: str, record: dict[str, Any], secret: tuple[str, ...] = ()) -> None:
     """Add the column's record to an entry of `meta`. The `secret` keys are nulled if the column is protected."""
-    column.table.remember(("meta", entry), dict)[column.field] = record, secret
+    _notes(column.table, entry)[column.field] = record, secret
+
+
+def _notes(facts: TableFacts, entry: str) -> dict[Field, tuple[dict[str, Any], tuple[str, ...]]]:
+    return facts.remember(("meta", entry), dict)
 
 
 def noted(facts: TableFacts, entry: str) -> Attachment:
     """The entry of `meta` that `note` fills, in column order."""
-    records: dict[Any, Any] = facts.remember(("meta", entry), dict)
+    records = _notes(facts, entry)
 
     def build(protected: frozenset[Any], _language: str) -> list[dict[str, Any]]:
         return [

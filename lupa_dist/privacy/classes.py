@@ -181,7 +181,8 @@ def _document_validators(given: Any) -> list[Callable[[Any], Any]]:
     if given is None or isinstance(given, bool):
         return [] if given is False else [VALIDATORS[name] for name in URUGUAY]
     listed = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
-    validators = [VALIDATORS.get(each, each) if isinstance(each, str) else each for each in listed]
-    if not all(map(callable, validators)):
+    named = (VALIDATORS.get(each) if isinstance(each, str) else each for each in listed)
+    validators = [each for each in named if callable(each)]
+    if len(validators) < len(listed):
         raise ErrorOpcion("validadores_personales: give False, a pack of validators, or functions or their names.")
     return validators

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lupa_dist.columns import Counts, Field
 from lupa_dist.messages import Text
-from lupa_dist.planner import Planner, Steps
+from lupa_dist.planner import Planner, Steps, Task
 from lupa_dist.privacy.classes import PrivacyRules, classify
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
@@ -36,8 +37,8 @@ def protected_columns(facts: TableFacts) -> frozenset[Field]:
 def find_protected(planner: Planner, names: Iterable[str] | None, options: ProfileOptions) -> Steps[frozenset[str]]:
     """The protected ones among the named columns, for work that makes no profile. It takes one pass."""
     layout = Layout.of(planner.table.schema, options.model_copy(update={"columnas": names and tuple(names)}))
-    tasks = [*column_tasks(layout), SampleRows.for_layout(layout)]
-    states = yield list(tasks)
+    tasks: list[Task[Any]] = [*column_tasks(layout), SampleRows.for_layout(layout)]
+    states = yield tasks
     facts = TableFacts(layout, planner, dict(zip(tasks, states, strict=True)), planner.log.rows_in_scope, 0)
     protected = protected_columns(facts)
     return frozenset({*(f.name for f in protected), *(layout.schema.field(f.index).name for f in protected)})

@@ -50,8 +50,8 @@ def associations(facts: TableFacts, options: AssociationOptions, dependencies: A
     rows = slice(options.muestra)
     weights = facts.sample.copies[rows] if facts.columns else np.zeros(0)
     variables = [_variable(column, kind, rows) for column, kind in kinds[: options.max_columnas]]
-    skipped, records = _exact_pairs(dependencies), []
-    notes = {}
+    skipped, notes = _exact_pairs(dependencies), {}
+    records: list[dict[str, Any]] = []
     for a, b in combinations(variables, 2):
         both = a.usable & b.usable
         x, y, w = (a.values, b.values, weights) if both.all() else (a.values[both], b.values[both], weights[both])

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
 import pyarrow as pa
-from pydantic import PositiveInt
+from pydantic import BeforeValidator, PositiveInt
 
 from lupa_dist.arrays import to_numpy, whole
 from lupa_dist.columns import Counts, Field, Kind
@@ -34,9 +34,13 @@ _SCOPE = layout(
 )
 
 
+def _as_several(value: object) -> object:
+    return (value,) if isinstance(value, int | float) else value
+
+
 class DistributionOptions(Options):
     max_valores: PositiveInt = 20
-    probabilidades: tuple[Share, ...] = (0, 0.25, 0.5, 0.75, 1)
+    probabilidades: Annotated[tuple[Share, ...], BeforeValidator(_as_several)] = (0, 0.25, 0.5, 0.75, 1)
 
 
 @dataclass(repr=False, eq=False)

@@ -21,7 +21,7 @@ from lupa_dist.columns.display import value_text
 from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from lupa_dist.messages import PROTECTED_VALUE, Text
-from lupa_dist.options import Options
+from lupa_dist.options import Names, Options
 from lupa_dist.planner import all_of
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.diagnostics import chosen
@@ -45,7 +45,7 @@ _GROUP = layout("grupo n_filas_grupo:count")
 
 
 class GroupOptions(Options):
-    por: str
+    por: Names
     min_filas: PositiveInt = 30
 
 
@@ -70,8 +70,11 @@ class PerfilPorGrupos(TablaConAlcance):
 def profile_groups(source: Table, options: ProfileOptions, grouping: GroupOptions) -> PerfilPorGrupos:
     if options.duplicados_aproximados:
         raise ErrorOpcion("perfilar_por does not match rows. Use detectar_duplicados_aproximados with bloquear_por=.")
+    if len(grouping.por) != 1:
+        raise ErrorOpcion("por: give one column. To group by several, first join them into a new one.")
     chosen(options.diagnosticos)
-    by, facts = grouping.por, _with_grouping_column(source, options, grouping.por)
+    (by,) = grouping.por
+    facts = _with_grouping_column(source, options, by)
     column = next((c for c in scalar_columns(facts) if c.field.name == by), None)
     if column is None or len(named(list(facts.layout.fields), [by], "por")) > 1:
         raise ErrorOpcion(f"por: {by!r} must be the name of one column, with one plain value a row.")
@@ -92,7 +95,7 @@ def profile_groups(source: Table, options: ProfileOptions, grouping: GroupOption
     counts = {"n_grupos": len(groups), "n_grupos_perfilados": len(sizes), "n_pasadas": facts.planner.passes + moved}
     return PerfilPorGrupos(
         table(findings, _GROUP | LAYOUTS["hallazgos"]),
-        scope_of(facts, por=by, n_analizados=sum(sizes.values()), **counts),
+        scope_of(facts, por=by, n_analizados=sum(sizes.values())) | counts,
         table(left_out, _GROUP | layout("motivo columnas_descartadas")),
         table(coverage, _GROUP | LAYOUTS["cobertura_diagnosticos"]),
     )

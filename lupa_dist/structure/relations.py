@@ -32,6 +32,10 @@ _LAYOUT = layout(
 _KEYED = pa.schema({"first": pa.uint64(), "second": pa.uint64(), "column": pa.int32(), "rows": pa.int64()})
 _SHARED = pa.schema(dict.fromkeys(("left", "right", "values", "left_rows", "right_rows"), pa.int64()))
 _JOINED_ROWS = 4_000_000
+_SAME_VALUE = (
+    (r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)$", r"\1 \2"),
+    (r"^(\d{4}-\d\d-\d\d) 00:00:00$|^(-?\d+)\.00?$", r"\1\2"),
+)
 
 
 class RelationOptions(Options):
@@ -40,7 +44,7 @@ class RelationOptions(Options):
 
 
 def written(values: pa.Array, field: Field) -> pa.Array:
-    """One spelling for equal values of any type, so that `7`, `7.0` and the `"7"` of a CSV file meet."""
+    """One spelling for equal values of any type, so that `7` and `7.0` meet."""
     if field.kind in (Kind.TEXT, Kind.BINARY):
         return values
     if pa.types.is_decimal(values.type):
@@ -62,9 +66,18 @@ def written(values: pa.Array, field: Field) -> pa.Array:
     return pc.binary_join_element_wise(instants, nanos, "+", null_handling="skip")
 
 
+def _comparable(values: pa.Array, field: Field) -> pa.Array:
+    """A midnight is its date, and the `7.0` or `2024-01-02T10:00:00` of a file without types is what it stands for."""
+    texts = written(values, field)
+    if field.kind is Kind.TIMESTAMP or (field.kind is Kind.TEXT and field.untyped):
+        for form, spelling in _SAME_VALUE:
+            texts = pc.replace_substring_regex(texts, form, spelling)
+    return texts
+
+
 def _keyed(counted: Counts, field: Field, number: int) -> pa.Table:
     with np.errstate(invalid="ignore"):
-        first, second = hash_bytes(written(counted.values, field))
+        first, second = hash_bytes(_comparable(counted.values, field))
     return pa.table([first, second, np.full(len(first), number, dtype=np.int32), counted.counts], schema=_KEYED)
 
 
@@ -135,7 +148,7 @@ def relate(
         for (a, b), reason in reasons.items()
     ]
     partial = (first.options.fraccion or 1) < 1 or (second.options.fraccion or 1) < 1
-    scope = {"n_filas_tabla1": first.rows, "n_filas_tabla2": second.rows, "muestreado": partial}
+    scope: dict[str, Any] = {"n_filas_tabla1": first.rows, "n_filas_tabla2": second.rows, "muestreado": partial}
     scope |= {"estado": "observado_muestra" if partial else "calculado", "n_pares_comparados": len(compared)}
     scope |= {"n_pares_podados": len(reasons) - len(compared), "n_pasadas": 1 if known else 2}
     return TablaConAlcance(table(records, _LAYOUT), scope)

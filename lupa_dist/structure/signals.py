@@ -15,22 +15,25 @@ from pydantic import model_validator
 from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Column, Counts, Field, Kind
 from lupa_dist.columns.canonical import decoded
-from lupa_dist.columns.field import NUMERIC
+from lupa_dist.columns.field import CALENDAR, NUMERIC
 from lupa_dist.engine.job import Failure
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import PROTECTED_EVIDENCE, Text
 from lupa_dist.options import Names, Options
 from lupa_dist.planner import Chunk, Scan, Steps
+from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.personal import protected_columns
 from lupa_dist.results.tables import layout, table
 from lupa_dist.states.examples import Examples
 from lupa_dist.structure.cells import Cells, scalar_columns
+from lupa_dist.structure.days import DAY
 from lupa_dist.structure.result import TablaConAlcance, scope_of
 
 _LAYOUT = layout(
     "senal columnas n_filas:count n_evaluadas:count n_discordantes:count proporcion:real ventana:real evidencia"
 )
+_INSTANT = pa.timestamp("us")
 
 
 class SenalRedundante(Options):
@@ -63,8 +66,8 @@ class _Compared:
 class _Compare(Scan[_Compared]):
     signal: SenalRedundante
     cells: tuple[Cells, ...]
-    parsed: tuple[bool, ...]
-    """Which are numbers in a format without types."""
+    parsed: tuple[pa.DataType | None, ...]
+    """The type that a format without types gives to each, if it holds numbers or dates."""
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -72,7 +75,7 @@ class _Compare(Scan[_Compared]):
 
     def of(self, chunk: Chunk) -> _Compared:
         arrays = [
-            pa.array(each.quantities(chunk), from_pandas=True) if parsed else decoded(chunk.column(each.field).array)
+            _typed(each.quantities(chunk), parsed) if parsed else decoded(chunk.column(each.field).array)
             for each, parsed in zip(self.cells, self.parsed, strict=True)
         ]
         present = np.logical_and.reduce([chunk.column(each.field).present for each in self.cells])
@@ -81,14 +84,13 @@ class _Compare(Scan[_Compared]):
         columns = [self._transformed(c.field.name, a.filter(present)) for c, a in zip(self.cells, arrays, strict=True)]
         complete = np.logical_and.reduce([column.present for column in columns])
         values = [decoded(column.array).filter(complete) for column in columns]
-        if all(column.field.kind in NUMERIC for column in columns):
-            whole = all(column.field.kind is Kind.INTEGER for column in columns)
-            numbers = np.array(
-                [to_numpy(each.cast(pa.int64() if whole else pa.float64(), safe=False)) for each in values]
-            )
-            highest, lowest = numbers.max(axis=0), numbers.min(axis=0)
-            differ = highest > lowest
-            differ[differ] = highest[differ] - lowest[differ] > self.signal.ventana
+        kinds = {column.field.kind for column in columns}
+        if kinds <= NUMERIC:
+            common = pa.int64() if kinds == {Kind.INTEGER} else pa.float64()
+            differ = _apart([each.cast(common, safe=False) for each in values], self.signal.ventana)
+        elif kinds <= CALENDAR:
+            instants = [each.cast(_INSTANT, safe=False).view(pa.int64()) for each in values]
+            differ = _apart(instants, self.signal.ventana * DAY * 1e6)
         else:
             texts = [each.cast(pa.string()) for each in values]
             differ = np.logical_or.reduce([to_numpy(pc.not_equal(texts[0], each)) for each in texts[1:]])
@@ -101,6 +103,26 @@ class _Compare(Scan[_Compared]):
         return Column(Field(name, 0, array.type), array)
 
 
+def _parsed_type(column: ColumnFacts) -> pa.DataType | None:
+    if not column.field.untyped:
+        return None
+    return pa.float64() if column.is_number else _INSTANT if column.is_date and column.inference.keys else None
+
+
+def _typed(quantities: np.ndarray, kind: pa.DataType) -> pa.Array:
+    if kind != _INSTANT:
+        return pa.array(quantities, from_pandas=True)
+    return pa.array(np.round(quantities * 1e6), from_pandas=True).cast(pa.int64(), safe=False).view(_INSTANT)
+
+
+def _apart(columns: list[pa.Array], window: float) -> np.ndarray:
+    numbers = np.array([to_numpy(each) for each in columns])
+    highest, lowest = numbers.max(axis=0), numbers.min(axis=0)
+    differ: np.ndarray = highest > lowest
+    differ[differ] = highest[differ] - lowest[differ] > window
+    return differ
+
+
 def discordances(facts: TableFacts, signals: list[SenalRedundante], examples: int) -> Steps[TablaConAlcance]:
     """One pass for all signals."""
     columns = {column.field.name: column for column in scalar_columns(facts)}
@@ -109,7 +131,7 @@ def discordances(facts: TableFacts, signals: list[SenalRedundante], examples: in
         if strays := [name for name in signal.columnas if name not in columns]:
             raise ErrorOpcion(f"senales: {strays[0]!r} does not hold one plain value a row. Name a field inside it.")
         own = [columns[name] for name in signal.columnas]
-        tasks.append(_Compare(signal, tuple(map(Cells.of, own)), tuple(c.is_number and c.field.untyped for c in own)))
+        tasks.append(_Compare(signal, tuple(map(Cells.of, own)), tuple(map(_parsed_type, own))))
     states = yield list(tasks)
     records = []
     for task, state in zip(tasks, states, strict=True):

@@ -29,6 +29,8 @@ from lupa_dist.structure.result import scope_of
 Records = list[dict[str, Any]]
 
 _MAX_EXPECTED = 10_000_000
+_FEWEST_MONTHS = 3
+_MONTHLY_SHARE = 0.8
 _LAYOUTS = {
     "resumen": layout(
         "columna n_presentes:count n_fechas_distintas:count n_duplicados_temporales:count fecha_minima fecha_maxima "
@@ -41,7 +43,7 @@ _LAYOUTS = {
     ),
     "propuestas": layout(
         "columna frecuencia_dias:count confianza:real contiguidad:real cobertura_periodo:real calendario "
-        "confirmada:flag evidencia"
+        "confirmada:flag evidencia frecuencia_meses:count"
     ),
 }
 
@@ -90,6 +92,34 @@ def _weekday(days: np.ndarray) -> np.ndarray:
     return (days + 3) % 7 + 1
 
 
+@dataclass(frozen=True, repr=False)
+class _Months:
+    step: int
+    days: np.ndarray
+
+
+def _by_months(days: np.ndarray) -> _Months | None:
+    """The grid of a series that keeps to one day of the month, or to its last: no step in days fits those."""
+    if len(days) < _FEWEST_MONTHS:
+        return None
+    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+    def on_day(some: np.ndarray, offset: int) -> np.ndarray:
+        first, following = (
+            m.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for m in (some, some + 1)
+        )
+        return np.asarray(np.minimum(first + offset, following - 1))
+
+    fits = [on_day(months, offset) == days for offset in range(31)]
+    offset = int(np.argmax(np.sum(fits, axis=1)))
+    if fits[offset].mean() < _MONTHLY_SHARE:
+        return None
+    kept = months[fits[offset]]
+    steps, times = np.unique(np.diff(kept), return_counts=True)
+    step = int(steps[np.argmax(times)])
+    return _Months(step, on_day(np.arange(kept[0], kept[-1] + 1, step), offset))
+
+
 class _Series:
     def __init__(self, column: ColumnFacts, state: Days, options: TimeOptions) -> None:
         self.state, self.options, self.language = state, options, column.options.idioma
@@ -97,6 +127,7 @@ class _Series:
         self.calendar = sorted(set(options.calendario))
         steps, times = np.unique(np.diff(state.days), return_counts=True)
         self.step = options.frecuencia_dias or (int(steps[np.argmax(times)]) if len(steps) else None)
+        self.months = None if options.frecuencia_dias else _by_months(state.days)
 
     def _date(self, day: int) -> str:
         return PROTECTED_VALUE if self.protected else instant_text(int(day) * DAY, date_only=True)
@@ -115,7 +146,7 @@ class _Series:
             summary["monotonicidad"] = 1 - back / (present - 1)
         parts = {"resumen": [summary], "dias_semana": self._weekdays(present)}
         if self.step and (days[-1] - days[0]) // self.step <= _MAX_EXPECTED:
-            expected = np.arange(days[0], days[-1] + 1, self.step)
+            expected = self.months.days if self.months else np.arange(days[0], days[-1] + 1, self.step)
             expected = expected[np.isin(_weekday(expected), self.calendar)]
             parts |= self._on_grid(expected, summary) if len(expected) else {}
         return parts
@@ -148,8 +179,9 @@ class _Series:
             return {"huecos": gaps}
         places = np.where(np.isin(days, expected), np.searchsorted(expected, days), -2)
         contiguity = float((np.diff(places) == 1).mean())
-        source = "declarada" if self.options.frecuencia_dias else "observada"
-        evidence = Text(f"tiempo.{source}", paso=self.step, vistas=int(seen.sum()), esperadas=len(expected))
-        proposal = {"confianza": min(contiguity, coverage), "contiguidad": contiguity, "cobertura_periodo": coverage}
-        proposal |= {**grid, "confirmada": False, "evidencia": evidence.render(self.language)}
-        return {"huecos": gaps, "propuestas": [proposal]}
+        months = self.months.step if self.months else None
+        source = "declarada" if self.options.frecuencia_dias else "mensual" if months else "observada"
+        evidence = Text(f"tiempo.{source}", paso=months or self.step, vistas=int(seen.sum()), esperadas=len(expected))
+        figures = {"confianza": min(contiguity, coverage), "contiguidad": contiguity, "cobertura_periodo": coverage}
+        proposal = {"frecuencia_meses": months, "confirmada": False, "evidencia": evidence.render(self.language)}
+        return {"huecos": gaps, "propuestas": [{**figures, **grid, **proposal}]}

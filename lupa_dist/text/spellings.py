@@ -165,7 +165,8 @@ def _close_pairs(
         if len(texts[top]) > 2 or len(near) > max(1, len(rare) / 2):
             found.append(np.column_stack([np.full(len(near), top), near]))
     pairs = np.concatenate(found)
-    first, second = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0).T
+    pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0)
+    first, second = pairs[:, 0], pairs[:, 1]
     swap = counts[second] > counts[first]
     return np.where(swap, second, first), np.where(swap, first, second)
 
