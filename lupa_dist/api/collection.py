@@ -7,7 +7,7 @@ import importlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import pandas as pd
@@ -84,9 +84,9 @@ def _declared(tables: Any) -> Iterator[tuple[str, Any, str]]:
                 name = ".".join(map(_quoted, [*str(row["esquema"]).split("."), str(name)]))
             yield str(name), str(name), row.get("tipo") or "tabla"
     else:
-        for place in [tables] if isinstance(tables, str | os.PathLike) else tables or ():
+        for place in tables if isinstance(tables, Iterable) and not isinstance(tables, str) else filter(None, [tables]):
             if not isinstance(place, str | os.PathLike):
-                raise ErrorOpcion("tablas: a frame needs a name. Give a mapping from names to frames.")
+                raise ErrorOpcion("tablas: give paths or names. A frame needs a name, so give a mapping to frames.")
             yield os.fspath(place), place, "tabla"
 
 
