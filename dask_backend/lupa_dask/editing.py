@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from lupa_dask.sources.pandas_types import columns_of, to_arrow
 from lupa_dist.arrays import to_mask, to_numpy, whole
 from lupa_dist.cleanup.copy import Output, Patch
 
-Array = pa.Array | pa.ChunkedArray
+Array: TypeAlias = pa.Array | pa.ChunkedArray
 
 _CONVERTED = {"int64": "Int64", "double": "float64", "bool": "boolean"}
 
@@ -80,7 +80,7 @@ def _assembled(
     levels = [i for i, name in enumerate(like.index.names) if name is not None and name not in like.columns]
     labels = [*(like.index.names[i] for i in levels), *like.columns]
     named = [
-        (each, labels[each.source] if _keeps_name(each, labels) else each.field.name, values)
+        (each, labels[each.source or 0] if _keeps_name(each, labels) else each.field.name, values)
         for each, values in zip(outputs, series, strict=True)
     ]
     in_index = {each.source: (name, values) for each, name, values in named if each.source in range(len(levels))}

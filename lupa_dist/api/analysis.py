@@ -96,7 +96,7 @@ def analizar(
     suggested = suggestions.rows_of(proposal if propuesta_confirmada is None else propuesta_confirmada)
     if model is None and own.medir_propuesta and (ready := [row for row in suggested if row["estado"] == "lista"]):
         model = suggestions.model_of(ready)
-    measured = model and _measure(model, datos, rows, facts, own, given)
+    measured = _measure(model, datos, rows, facts, own, given) if model else None
     if rules and not measured:
         raise ErrorOpcion("Option 'perfil_evaluacion': nothing was measured, so there is nothing to evaluate.")
     evaluation = None

@@ -77,6 +77,13 @@ class Destinations:
         return 0
 
 
+def shown_place(place: str) -> str:
+    """Without any credential that its URL holds."""
+    from lupa_dask.sources.storage import shown
+
+    return shown(place)
+
+
 def _canonical(place: str) -> str:
     from lupa_dask.sources.storage import scheme_of, shown
 

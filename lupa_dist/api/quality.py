@@ -203,7 +203,7 @@ def tablero_calidad(
     """
     sources = medidas.mediciones if isinstance(medidas, Evaluacion) else _measurements(medidas, "medidas")
     model = sources[0].live.model
-    marco = (model and model.marco) if marco is None else expect(marco, Marco, "marco")
+    marco = (model.marco if model else None) if marco is None else expect(marco, Marco, "marco")
     known = None if cobertura is None else expect(cobertura, pd.DataFrame, "cobertura")
     return board(sources, agregaciones, umbrales, marco, known, sources[0].idioma)
 

@@ -53,6 +53,7 @@ class Chains:
         self.settings = settings
         self.inputs = binding.fields
         self.other_passes = 0
+        self._unchecked: list[tuple[Work, ConversionStep]] = []
         self.safety: dict[str, Safety] = {}
         """By action, what the check of each conversion found."""
         for work in self.works:
@@ -99,7 +100,7 @@ class Chains:
         """The columns as the steps leave them."""
         self._chains: dict[int, list[Step]] = {}
         self._questions: list[Question] = []
-        self._unchecked: list[tuple[Work, ConversionStep]] = []
+        self._unchecked = []
         converted: dict[int, list[Work]] = {}
         for work in self.works:
             try:

@@ -257,7 +257,7 @@ def _matching(
 
         def forms(row: Action, key: str = key) -> set[str]:
             also = family(row[key]) if key == "estrategia" else row["id_hallazgo"] if key == "hallazgo" else None
-            return {row[key], also} - {None}
+            return {form for form in (row[key], also) if form is not None}
 
         known = {form for row in rows for form in forms(row)}
         if unknown := sorted(wanted - known):

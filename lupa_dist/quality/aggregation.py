@@ -73,7 +73,7 @@ def aggregate(
     sources: Sequence[Medicion], target: str, function: str, threshold: float | None, weights: Any, declared: Record
 ) -> Medicion:
     first, target = sources[0], levels.level_of(target, "destino")
-    inputs = [
+    inputs: list[Record] = [
         m | {"cells": source.cells_of(m), "partial": source.meta.get("incompleta")}
         for source in sources
         for m in records(source.medidas)

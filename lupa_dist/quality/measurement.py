@@ -141,7 +141,7 @@ def measurement(run: str, moment: datetime.datetime, rows: Sequence[Record], ste
         {**row, "id_medida": f"{run}-{stem}{number:06d}", "id_medicion": run, "fecha": moment}
         for number, row in enumerate(rows, start=1)
     ]
-    extra = {name: "text" for name in ("unidad", "fuente") if rows and name in rows[0]}
+    extra: dict[str, str] = {name: "text" for name in ("unidad", "fuente") if rows and name in rows[0]}
     return Medicion(run, moment, dated_table(numbered, {**MEASURES, **extra}), **parts)
 
 

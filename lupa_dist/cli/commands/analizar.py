@@ -38,7 +38,8 @@ def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, **fl
     options = settings(conf, flags)
     model = leer_modelo(options.pop("modelo")) if "modelo" in options else None
     marco = built_in(options.pop("marco"), options.get("idioma", "en")) if "marco" in options else None
-    analysis = analizar(ruta, modelo_confirmado=model, perfil_evaluacion=model and model.perfil, marco=marco, **options)
+    rules = model.perfil if model else None
+    analysis = analizar(ruta, modelo_confirmado=model, perfil_evaluacion=rules, marco=marco, **options)
     write_html(analysis, html)
     if as_json:
         print_json(analysis.a_json())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def command(
         raise ErrorOpcion(
             "Only a saved plan is applied. Write one with --plan FILE alone, review it, and then add --salida."
         )
-    if guiar and (file is None or not click.get_text_stream("stdin").isatty()):
+    if guiar and (file is None or not sys.stdin.isatty()):
         raise ErrorOpcion("--guiar needs a terminal, and --plan FILE to keep the answers.")
     if file is None or is_new:
         profile = perfilar(ruta, **those_of(ProfileOptions, *_OPENING))
@@ -83,7 +84,7 @@ def _show_plan(plan: Any, saved: Path | None, as_json: bool) -> None:
 
 
 def _show_result(result: Any, writes: dict[str, str], as_json: bool) -> None:
-    from lupa_dask.sources.storage import shown
+    from lupa_dist.api.destinations import shown_place
 
     told = result.a_json()
     if as_json:
@@ -92,7 +93,7 @@ def _show_result(result: Any, writes: dict[str, str], as_json: bool) -> None:
     names = ["id_accion", "estrategia", "columna", "estado", "n_cambiadas", "error"]
     sizes = {"entrada": result.meta["filas_entrada"], "salida": result.meta["filas_salida"]}
     key = "escrito" if "salida" in writes else "ensayo"
-    _print(names, told["registro"], result.plan, key, destino=shown(writes.get("salida", "")), **sizes)
+    _print(names, told["registro"], result.plan, key, destino=shown_place(writes.get("salida", "")), **sizes)
 
 
 def _print(names: list[str], rows: list[dict[str, Any]], plan: Any, key: str, **parameters: object) -> None:

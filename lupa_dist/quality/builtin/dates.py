@@ -98,7 +98,7 @@ class _Timely(Builtin):
         if None in dates.values():
             raise ValueError(f"{type(self).__name__} needs {' and '.join(map(repr, dates))}")
         if len(dates) == 2:
-            check_interval(*dates.values(), strict=self.result == "real")  # type: ignore[call-arg]
+            check_interval(*dates.values(), strict=self.result == "real")
         return self
 
     def bind(self, to: Binding) -> Plan:

@@ -124,7 +124,7 @@ def spelled(values: pa.Array, field: Field, form: Form = "text") -> pa.Array:
 
 def kind_of(value: Any) -> Kind:
     kinds = {bool: Kind.BOOLEAN, int | float | Decimal: Kind.FLOAT, datetime.date: Kind.DATE}
-    return next((kind for python, kind in kinds.items() if isinstance(value, python)), Kind.TEXT)  # type: ignore[arg-type]
+    return next((kind for python, kind in kinds.items() if isinstance(value, python)), Kind.TEXT)
 
 
 def spelled_constants(constants: Iterable[Any], form: Form) -> pa.Array:
