@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dask.frames import _read
-from lupa_dask.sources.pandas_types import columns_of, to_arrow
+from lupa_dask.sources.matching import is_text
+from lupa_dask.sources.pandas_types import columns_of, to_arrow, to_text
 from lupa_dist.arrays import to_mask, to_numpy, whole
 from lupa_dist.cleanup.copy import Output, Patch
 
@@ -156,7 +157,11 @@ def _typed(array: Array, dtype: Any) -> pd.Series:
 def _objects(array: Array, old: pd.Series) -> pd.Series:
     """A cell that did not change stays the object that it was, even a number among texts."""
     changed = np.ones(len(array), dtype=bool)
-    if len(old) == len(array) and (before := to_arrow(old)).type == array.type and not array.type.num_fields:
+    before = to_arrow(old)
+    if is_text(array.type) and not is_text(before.type):
+        # One partition of a column of text may hold only numbers.
+        before = to_text(old)
+    if len(old) == len(array) and before.type == array.type and not array.type.num_fields:
         changed = ~(to_mask(pc.equal(before, array)) | to_numpy(pc.and_(before.is_null(), array.is_null())))
     values = old.to_numpy(copy=True) if len(old) == len(array) else np.full(len(array), None)
     cells = array.filter(changed).to_pylist()

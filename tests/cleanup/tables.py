@@ -40,7 +40,7 @@ DIRTY = CLEAN | {
     "canal": faulty(CLEAN["canal"], at0=" web", at1="\u200b app", at3="N/A", at4="  ", at5="s/d\u200b"),
     "ciudad": faulty(CITIES, at1="PaysandÃº", at2="TacuarembÃ³ ", at5="Montevido"),
     "nota": faulty(
-        CLEAN["nota"], at0="a &amp;amp; b", at1="cafe\u0301 solo", at2="dos\r\nlíneas", at3="x\u00a0y", at4="z&nbsp;"
+        CLEAN["nota"], at0="a &amp;amp; b", at1="cafe\u0301 solo", at2="dos\r\nlíneas", at3="x\u00a0y", at4=" z&nbsp;"
     ),
     "importe": [f"$ {value:,.2f}".translate(str.maketrans(",.", ".,")) for value in CLEAN["importe"]],
     "alta": [day.strftime("%d/%m/%Y" if i % 4 else "%Y-%m-%d") for i, day in enumerate(DAYS)],

@@ -83,7 +83,8 @@ def test_a_lossy_conversion_is_destructive_and_off_until_it_is_chosen():
     plan = ld.planificar_limpieza(profile, data)
     offered = plan[plan["estrategia"] == "convertir_tipo"]
     flags = offered[["columna", "aplicar", "recomendada", "destructiva"]].values.tolist()
-    assert flags == [["ceros", False, False, True], ["roto", False, False, True], ["sano", True, True, False]]
+    # Text with leading zeros is rightly text, so no conversion is offered for it.
+    assert flags == [["roto", False, False, True], ["sano", True, True, False]]
     result = ld.aplicar(plan.desactivar().activar(columna="roto", estrategia="convertir_tipo"), data)
     assert result.datos["roto"].to_pylist()[-2:] == [2, None]
     assert result.registro["n_no_reversibles"].tolist() == [1]
