@@ -101,7 +101,7 @@ def decisions(
 
 def warnings_of(parts: Record, language: Language) -> pd.DataFrame:
     def some(frame: pd.DataFrame, column: str) -> bool:
-        return bool(frame[column].fillna(0).astype(bool).any())
+        return bool(frame[column].dropna().astype(bool).any())
 
     profile, pairs, time, variables = (
         parts["perfil"],
