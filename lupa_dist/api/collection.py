@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import importlib
 import os
@@ -15,6 +16,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from lupa_dist.api.examining import Examined, Examiner, Places
 from lupa_dist.api.opening import OPENING_OPTIONS, table_name_parts
+from lupa_dist.databases.names import name_parts
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.history import collection as results
 from lupa_dist.history.collection import Coleccion, Member, PerfilColeccion
@@ -102,6 +104,9 @@ def members_of(declared: list[tuple[str, str]], *, paths: bool, own: bool = Fals
     found: list[tuple[str, str, str | None, str, str]] = []
     for name, kind in declared:
         parts = table_name_parts(re.sub(r'"((?:[^"]|"")+)"', lambda m: _quoted(m[1].replace('""', '"')), name))
+        if not paths and not own and "://" not in name:
+            with contextlib.suppress(ErrorOpcion):
+                parts = list(name_parts(name))
         if own or (not paths and parts is None):
             found.append((name, name, None, name, kind))
         elif parts and not (paths and (os.path.exists(name) or format_named(name))):
