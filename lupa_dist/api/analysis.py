@@ -67,7 +67,7 @@ def analizar(
         propuesta_confirmada: A proposal whose included rows are the model.
         marco: The framework of the coverage and the board.
         perfil_evaluacion: Rules for the summed-up measures.
-        **opciones: Those of `docs/quality-analysis.md`, and those of `perfilar`.
+        **opciones: Those of `docs/quality.md`, and those of `perfilar`.
 
     Examples:
         >>> import pandas as pd
