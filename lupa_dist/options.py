@@ -43,7 +43,7 @@ class Options(BaseModel):
             first = error.errors()[0]
             reason = first["msg"].removeprefix("Value error, ").rstrip(".")
             where = f"Option {first['loc'][0]!r}: " if first["loc"] else ""
-            raise ErrorOpcion(f"{where}{reason}.") from None
+            raise ErrorOpcion(f"{where}{reason.removeprefix(where)}.") from None
 
     @classmethod
     def _choice(cls, key: str, value: Any) -> Any:

@@ -36,7 +36,7 @@ def _spark_session(tmp_path_factory):
     from lupa_spark.session import local_builder
 
     session = (
-        local_builder(RunOptions(nucleos=2), delta=True)
+        local_builder(RunOptions(nucleos=2, limite_memoria="3GiB"), delta=True)
         .config("spark.sql.shuffle.partitions", "2")
         .config("spark.sql.session.timeZone", "America/Montevideo")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))

@@ -24,9 +24,8 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
 
 
 def test_links_lead_to_files():
-    links = [
-        (page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
-    ]
+    prose = {page: re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8")) for page in PAGES}
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose[page])]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pytest
 from deltalake import DeltaTable
 
 from lupa_dist.api.opening import open_table
@@ -55,17 +54,6 @@ def keyed(tables):
 def count(tables):
     for table in tables:
         yield table.group_by("value").aggregate([("key", "count")]).select(["value", "key_count"])
-
-
-@pytest.fixture(autouse=True)
-def _ship_this_module():
-    import sys
-
-    import cloudpickle
-
-    picklers = [cloudpickle, *filter(None, [sys.modules.get("pyspark.cloudpickle")])]
-    for pickler in picklers:
-        pickler.register_pickle_by_value(sys.modules[__name__])
 
 
 def test_fold_fuses_a_scan_and_an_exchange(engine):

@@ -63,7 +63,7 @@ def cases():
         ),
         (M["Formato"](expresion_regular="[A-Z]{2}")("t", "pais"), "regexp_matches(pais, '[A-Z]{2}')"),
         (M["Formato"]("a", validador=ld.validar_iso3166)("t", "pais"), "pais IN ('UY', 'uy ', 'AR')"),
-        (M["Formato"]("b", diccionario=["AR"])("t", "pais"), "pais = 'AR'"),
+        (M["Formato"]("c", diccionario=["AR"])("t", "pais"), "pais = 'AR'"),
         (M["ErrorEstandar"]()("t", "m"), "SELECT stddev_samp(m) FROM t"),
         (
             M["Escala"](escala=ld.escala(0.5))("t", "x"),

@@ -20,6 +20,7 @@ from lupa_dist.quality.metrics import MetricaInstanciada, Modelo
 from lupa_dist.quality.model_file import VERSION
 from lupa_dist.quality.rules import PerfilEvaluacion, ReglaEvaluacion
 from lupa_dist.results.tables import plain
+from lupa_dist.text.normalise import Normalisers, Normalizacion
 from lupa_dist.validators import VALIDATORS
 
 
@@ -44,7 +45,7 @@ def _value(value: Any, where: str) -> Any:
             name: _value(each, where) for name, each in value if name in value.model_fields_set and each is not None
         }
     if isinstance(value, Mapping):
-        return {key: _value(each, where) for key, each in value.items()}
+        return {key: _value(_normalising(each) if key == "normalizar" else each, where) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_value(each, where) for each in value]
     if callable(value):
@@ -57,6 +58,11 @@ def _value(value: Any, where: str) -> Any:
         return float(value) if Decimal(repr(float(value))) == value else str(value)
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float | datetime.date | None) else str(value)
+
+
+def _normalising(value: Any) -> Any:
+    """A bare profile would be read back as a mapping from columns."""
+    return Normalisers.parse(value).settings() if isinstance(value, Normalizacion | Normalisers) else value
 
 
 def _place(data: Any, where: str) -> str:

@@ -85,6 +85,10 @@ def calibrated(rows: Sequence[Record], measured: Medicion) -> list[Record]:
             kept.append(row)
         elif measure["resultado"] is not None:
             condition = threshold(measure["resultado"], measure["orientacion"])
-            if not row.get("only_if_perfect") or condition == NO_DEFECT[measure["orientacion"]]:
+            perfect = condition == NO_DEFECT[measure["orientacion"]]
+            if "combinaciones" in row["configuracion"] and not perfect:
+                # A dependency may be exact only because the profile leaves out disguised missing values.
+                row = row | {"incluir": False}
+            if perfect or not row.get("only_if_perfect"):
                 kept.append(row | {"condicion": condition})
     return kept

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import logging
 import signal
 import subprocess
 import threading
@@ -21,7 +22,25 @@ def launch(builder: SparkSession.Builder) -> SparkSession:
         return builder.getOrCreate()
     atexit.register(_end)
     with _interrupt_delayed():
-        return builder.getOrCreate()
+        session = builder.getOrCreate()
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, _interrupt)
+        logging.getLogger().addFilter(_is_no_interrupt)
+    return session
+
+
+def _interrupt(*_: Any) -> None:
+    """pyspark's own handler cancels through the connection that it has just interrupted, which fails."""
+    if context := SparkContext._active_spark_context:
+        cancelling = threading.Thread(target=context.cancelAllJobs, daemon=True)
+        cancelling.start()
+        cancelling.join(_PATIENCE_SECONDS)
+    raise KeyboardInterrupt
+
+
+def _is_no_interrupt(record: logging.LogRecord) -> bool:
+    """py4j logs a trace of the interrupt that it passes on."""
+    return not (record.exc_info and record.exc_info[0] is KeyboardInterrupt and "py4j" in record.pathname)
 
 
 @contextmanager
@@ -49,7 +68,9 @@ def _interrupt_delayed() -> Iterator[None]:
 def _end() -> None:
     """The JVM stops Spark and removes its files when its input closes. pyspark does not wait for that."""
     process = getattr(SparkContext._gateway, "proc", None)
-    if process is not None:
+    if process is not None and process.poll() is None:
+        if context := SparkContext._active_spark_context:
+            context.stop()
         process.stdin.close()
         try:
             process.wait(_PATIENCE_SECONDS)

@@ -188,6 +188,10 @@ def engine_errors() -> Iterator[None]:
             raise _OURS[ours[1]](ours[2]) from None
         if re.search(r"FAILED_READ_FILE\.FILE_NOT_EXIST|underlying files have been updated", str(error)):
             raise InputChanged.because("one of its files was removed") from None
+        if "java.lang.OutOfMemoryError" in str(error):
+            raise ErrorEjecucion(
+                "Spark ran out of memory. Raise limite_memoria or, for a session of your own, its memory settings."
+            ) from None
         getter = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
         cause = (getter and getter()) or type(error).__name__
         raise ErrorEjecucion(f"Spark failed with {cause}. Its log has the details.") from None
