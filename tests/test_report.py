@@ -157,3 +157,17 @@ def test_files_are_replaced_only_on_request(profile, tmp_path, capsys):
     assert "espacios_sobrantes" in (tmp_path / "r.html").read_text("utf-8")
     with pytest.raises(ld.ErrorOpcion, match="Cannot report a str"):
         ld.reportar("pedidos")
+
+
+@pytest.mark.parametrize("values", [7, 50, 200])
+def test_evenly_spread_integers_give_a_flat_histogram(values):
+    bins = ld.perfilar(pd.DataFrame({"x": [float(n) for n in range(1, values + 1)] * 3})).histogramas
+    assert bins["proporcion"].tolist() == pytest.approx([1 / len(bins)] * len(bins))
+    assert (bins["desde"].min(), bins["hasta"].max()) == (1, values)
+
+
+def test_rows_in_several_files_name_each_file_once(tmp_path):
+    for name in "ab":
+        pd.DataFrame({"canal": [f"{name} ", "web", f"{name}{name} "]}).to_parquet(tmp_path / f"{name}.parquet")
+    page = ld.reportar(ld.perfilar(tmp_path), archivo=tmp_path / "r.html").read_text("utf-8")
+    assert "a.parquet: 0 · 2 · b.parquet: 0 · 2" in page

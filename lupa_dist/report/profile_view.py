@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -84,7 +85,7 @@ class ProfileView:
         if trace["claves"]:
             key, rows = "claves", [", ".join(map(str, key.values())) for key in trace["claves"]]
         elif len({row["archivo"] for row in trace["filas_archivo"]}) > 1:
-            key, rows = "filas", [f"{row['archivo']}: {row['fila']}" for row in trace["filas_archivo"]]
+            key, rows = "filas", _rows_in_files(trace["filas_archivo"])
         else:
             key, rows = "filas", [str(row) for row in trace["indices_fila"]]
         shown = [self.words.cell(row) for row in rows[:_ROWS_SHOWN]]
@@ -184,6 +185,16 @@ class ProfileView:
             "high": edge(bulk[-1]["hasta"]),
             "estado": bins[0]["estado"],
         }
+
+
+def _rows_in_files(rows: list[Record]) -> list[str]:
+    """Each file is named once, without the folder that they all share."""
+    files = [row["archivo"] for row in rows]
+    shared = os.path.commonprefix(files).rfind("/") + 1  # noqa: RUF071 - URLs too, cut back to a slash
+    return [
+        f"{file[shared:]}: {row['fila']}" if file != before else str(row["fila"])
+        for row, file, before in zip(rows, files, [None, *files], strict=False)
+    ]
 
 
 def _share(finding: Record) -> float | None:

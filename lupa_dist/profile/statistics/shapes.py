@@ -20,6 +20,7 @@ _EXAMPLES = 3
 _LONGEST = 240
 _BINS = 20
 _FAR = 4
+_FEW_WHOLE = 1000
 
 
 def _status(column: ColumnFacts) -> str:
@@ -84,16 +85,21 @@ def histogram_rows(column: ColumnFacts) -> Rows:
     bulk = floats[(floats >= first - reach) & (floats <= third + reach)]
     low = lowest if lowest >= first - reach else float(bulk.min())
     high = highest if highest <= third + reach else float(bulk.max())
-    bins, end = 1 if low == high else _BINS, high
-    if column.inference.type == "entero" and high - low < 2 * _BINS:
-        bins, end = int(high - low) + 1, high + 1
-    steps = np.linspace(0, 1, bins + 1)
-    edges = np.maximum.accumulate(low * (1 - steps) + end * steps)
+    if high - low < _FEW_WHOLE and (floats == np.floor(floats)).all():
+        # Bins that hold unequal numbers of integers would show teeth that the data lacks.
+        span = int(high - low) + 1
+        width = 1 if span <= 3 * _BINS else span // _BINS
+        bins = -(-span // width)
+        edges = low + width * np.arange(bins + 1.0)
+    else:
+        bins = 1 if low == high else _BINS
+        steps = np.linspace(0, 1, bins + 1)
+        edges = np.maximum.accumulate(low * (1 - steps) + high * steps)
     places = np.where(
         floats < low, 0, np.where(floats > high, bins + 1, np.searchsorted(edges[1:-1], floats, "right") + 1)
     )
     shares = (np.bincount(places, counts, bins + 2) / counts.sum()).tolist()
-    bounds = [lowest, *edges.tolist(), max(end, highest)]
+    bounds = [lowest, *edges[:-1].tolist(), high, highest]
     return [
         {
             "desde": bounds[i],
