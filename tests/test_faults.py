@@ -20,8 +20,9 @@ from distributed import Client, LocalCluster
 
 import lupa_dist as ld
 from lupa_dist.api.opening import open_table
+from lupa_dist.privacy.publish import publish
 from lupa_dist.profile.options import ProfileOptions
-from lupa_dist.profile.run import profile_table
+from lupa_dist.profile.run import conclude, survey
 from tests.support import slices
 from tests.test_invariance import OPTIONS, assert_same, dirty_table
 
@@ -48,7 +49,8 @@ def profiled(data, motor, before_pass):
         before_pass(number)
         return lambda done, total: None
 
-    return profile_table(open_table(data, {"motor": motor}), ProfileOptions.parse(OPTIONS), progress).a_json()
+    facts = survey(open_table(data, {"motor": motor}), ProfileOptions.parse(OPTIONS), progress)
+    return publish(conclude(facts), "en").a_json()
 
 
 @pytest.fixture

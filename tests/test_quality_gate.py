@@ -1,6 +1,9 @@
 """Model files, proposals, the commands and the gate on findings."""
 
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -216,3 +219,17 @@ def test_the_analizar_command(orders, tmp_path, capsys):
     model = model_file(tmp_path, "metricas:\n- {metrica: NoNulo, atributos: monto}")
     assert run(["analizar", orders, "--modelo", model, "--json"]) == 1
     assert run(["analizar", orders, "--modelo", model, "--donde", "id > 0"]) == 0
+
+
+def test_a_date_in_a_local_spelling_names_the_one_to_use(orders, tmp_path, capsys):
+    text = "version: '1'\nmetricas:\n"
+    text += "- {metrica: OportunidadAtributoPorFecha, atributos: ciudad, fecha_limite: 01/02/2025}"
+    assert run(["evaluar", orders, "--modelo", model_file(tmp_path, text)]) == 2
+    assert "YYYY-MM-DD" in capsys.readouterr().err
+
+
+def test_a_terminal_without_accents_still_gets_the_verdict(orders, tmp_path):
+    model = model_file(tmp_path, "metricas:\n- {metrica: NoNulo, nombre: número, atributos: id}")
+    command = [sys.executable, "-m", "lupa_dist", "evaluar", orders, "--modelo", model]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True)
+    assert rb"n\xfamero" in done.stdout

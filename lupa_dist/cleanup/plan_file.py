@@ -140,7 +140,7 @@ def _read(path: Path) -> Any:
 def _validated(document: Any, path: Path) -> _Document:
     if not isinstance(document, dict) or "version_plan" not in document:
         raise ErrorEntrada(f"{path} is not a cleanup plan: it has no version_plan. Write one with plan.guardar().")
-    if document["version_plan"] != FORMAT_VERSION:
+    if str(document["version_plan"]) != str(FORMAT_VERSION):
         raise ErrorEntrada(f"{path} is not a plan of version {FORMAT_VERSION}. Upgrade lupa-dist to read it.")
     try:
         return _Document.model_validate(document)

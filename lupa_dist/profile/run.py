@@ -9,7 +9,6 @@ from typing import Any
 from lupa_dist.engine import Progress, Table
 from lupa_dist.engine.job import Failure
 from lupa_dist.planner import Planner, Task, both, together
-from lupa_dist.privacy.publish import publish
 from lupa_dist.profile.assembly import assemble
 from lupa_dist.profile.diagnostics import chosen, diagnose
 from lupa_dist.profile.facts import MAX_PASSES, TableFacts
@@ -18,13 +17,8 @@ from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.statistics.column import describe
 from lupa_dist.profile.survey import CompleteRows, SampleRows, column_tasks
 from lupa_dist.results.draft import ColumnDraft, Draft
-from lupa_dist.results.profile import Perfil
 
 _THINNED_BYTES = 1 << 30
-
-
-def profile_table(table: Table, options: ProfileOptions, progress: Callable[[int], Progress] | None = None) -> Perfil:
-    return publish(conclude(survey(table, options, progress)), options.idioma)
 
 
 def first_pass(layout: Layout) -> list[Task[Any]]:

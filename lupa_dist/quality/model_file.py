@@ -115,7 +115,7 @@ def load(path: Path) -> Modelo:
         )
         raise ErrorOpcion(f"{path} is not valid YAML: {problem}.") from None
     with _inside(str(path)):
-        if _keys(content).get("version", VERSION) != VERSION:
+        if str(_keys(content).get("version", VERSION)) != str(VERSION):
             raise ErrorOpcion(f"this lupa-dist reads version {VERSION} of model files. Upgrade it, or mend 'version'.")
         return _model(_File.parse(_keys(content)), path.parent)
 

@@ -83,7 +83,11 @@ class Binding:
         return self._of_kind(field, CALENDAR | {Kind.TEXT, Kind.NULL}, "dates")
 
     def moment(self, value: Any, option: str) -> Field | np.datetime64:
-        return self.dated(self.field(value, option)) if isinstance(value, str) else np.datetime64(value, "us")
+        if not isinstance(value, str):
+            return np.datetime64(value, "us")
+        if value[:1].isdigit() and value not in self.table.schema.names:
+            raise ErrorOpcion(f"{self.option(option)}: {value!r} is no column, nor a date written as YYYY-MM-DD.")
+        return self.dated(self.field(value, option))
 
     def predicate(self, sql: str, option: str, alias: Field | None = None) -> Predicate:
         """`alias` may be called `valor`, unless another column is."""
