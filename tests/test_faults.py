@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
@@ -16,7 +15,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
-from distributed import Client, LocalCluster
 
 import lupa_dist as ld
 from lupa_dist.api.opening import open_table
@@ -56,6 +54,8 @@ def profiled(data, motor, before_pass):
 @pytest.fixture
 def four_workers(tmp_path):
     """Nothing starts them again, so three kills leave one."""
+    from distributed import Client, LocalCluster
+
     with (
         LocalCluster(0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler,
         Client(scheduler.scheduler_address, set_as_default=False) as client,
@@ -73,6 +73,8 @@ def four_workers(tmp_path):
 
 
 def test_a_dask_worker_killed_in_each_pass(four_workers, reference, tmp_path):
+    import dask.dataframe as dd
+
     order, killed = tmp_path / "order", tmp_path / "killed"
 
     def read(part):

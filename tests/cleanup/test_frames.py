@@ -1,7 +1,6 @@
 """The copy is the kind of frame that was given, and the input is left as it was."""
 
 import dask
-import dask.dataframe as dd
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -67,6 +66,8 @@ def test_a_named_index_is_cleaned_too():
 
 
 def test_a_dask_frame_keeps_its_index_divisions_and_dtypes():
+    import dask.dataframe as dd
+
     data = frame(pd.Index([10, 20, 30, 40]))
     with dask.config.set({"dataframe.convert-string": False}):
         lazy = dd.from_pandas(data, npartitions=2)

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 
-import dask.dataframe as dd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -78,6 +77,8 @@ def test_parquet_and_unguarded_csv(plan, tmp_path):
 
 
 def test_the_source_is_never_a_destination(plan, tmp_path):
+    import dask.dataframe as dd
+
     folder = tmp_path / "datos"
     folder.mkdir()
     pq.write_table(DATA, file := folder / "part-0.parquet")

@@ -6,7 +6,6 @@ import decimal
 import random
 
 import dask
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -229,6 +228,8 @@ OBJECTS = {
 
 
 def test_object_columns_are_the_same_in_pandas_and_in_dask():
+    import dask.dataframe as dd
+
     frame = pd.DataFrame({name: pd.Series(given, dtype=object) for name, (given, _) in OBJECTS.items()})
     frame["periods"] = pd.period_range("2020", periods=3, freq="M")
     frame["labels"] = pd.Categorical([1, "a", None])
@@ -242,6 +243,8 @@ def test_object_columns_are_the_same_in_pandas_and_in_dask():
 
 
 def test_a_dask_frame_reads_only_the_columns_of_a_pass():
+    import dask.dataframe as dd
+
     asked = []
 
     def load(number, columns=None):
