@@ -22,10 +22,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """In a parallel run the Spark tests stay in one process, so that there is still one session."""
     for item in items:
         if {"spark", "spark_submit"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.spark)
+        if item.get_closest_marker("spark"):
+            item.add_marker(pytest.mark.xdist_group("spark"))
 
 
 @pytest.fixture(scope="session")
