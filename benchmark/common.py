@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -47,9 +49,21 @@ class Measured:
     """The most that one process held: the `driver`, a `jvm` or a Python `worker`."""
 
 
-def isolated(*arguments: object, python: str | Path = sys.executable, env: Mapping[str, str] | None = None) -> Measured:
-    """Run Python with these arguments in a new process, and watch its memory."""
-    start = time.perf_counter()
+class Unfinished(SystemExit):
+    """A program failed, or was stopped at a limit."""
+
+
+def isolated(
+    *arguments: object,
+    python: str | Path = sys.executable,
+    env: Mapping[str, str] | None = None,
+    limit: float = math.inf,
+) -> Measured:
+    """Run Python with these arguments in a new process, and watch its memory.
+
+    It is stopped after `limit` seconds, or before it takes all the memory of the machine.
+    """
+    start, room = time.perf_counter(), 0.8 * psutil.virtual_memory().available
     peak, roles = 0, {}
     command = [str(python), *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={**os.environ, **(env or {})}) as process:
@@ -62,10 +76,21 @@ def isolated(*arguments: object, python: str | Path = sys.executable, env: Mappi
                 peak = max(peak, sum(size for _, size in held))
                 for role, size in held:
                     roles[role] = max(roles.get(role, 0), size)
+                if peak > room or time.perf_counter() - start > limit:
+                    _stop(process.pid)
+                    reached = f"{room / 1e9:.0f} GB" if peak > room else f"{limit:g} s"
+                    raise Unfinished(f"stopped at {reached}") from None
     if process.returncode:
-        raise SystemExit(f"{' '.join(command[:4])} failed with status {process.returncode}")
+        raise Unfinished(f"failed with status {process.returncode}")
     last = output.strip().rpartition("\n")[2]
     return Measured(json.loads(last) if last else None, time.perf_counter() - start, peak, roles)
+
+
+def _stop(pid: int) -> None:
+    root = psutil.Process(pid)
+    for process in [root, *root.children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _resident(pid: int) -> list[tuple[str, int]]:

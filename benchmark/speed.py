@@ -1,19 +1,21 @@
 """The profile beside its peers, on the same files: median seconds, peak memory and ratios.
 
-python -m benchmark.speed                              everything, three times: hours
-python -m benchmark.speed --peers duckdb,spark_summary --repeat 1
+python -m benchmark.speed                              everything: about an hour
+python -m benchmark.speed --tables lineitem --peers duckdb,spark_summary
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
-from benchmark.common import DATA, Measured, isolated, report
+from benchmark.common import DATA, Measured, Unfinished, isolated, report
 from benchmark.tables import folder_of
 
 RATIOS = [
@@ -34,6 +36,7 @@ _ENVIRONMENTS = {
     "ydata": ["ydata-profiling", "pyarrow", "setuptools<80"],
     "deequ": ["pyspark==3.5.0", "numpy<2", "pandas<3", "pyarrow<21", "setuptools<80"],
 }
+_REPEATED_UNDER = 60
 _DEEQU = "com.amazon.deequ:deequ:2.0.7-spark-3.5"
 _NO_TELEMETRY = {
     "WHYLOGS_NO_ANALYTICS": "True",
@@ -59,10 +62,25 @@ def environment(name: str) -> Path:
     return folder / "bin" / "python"
 
 
-def run(name: str, folder: Path) -> Measured:
+def run(name: str, folder: Path, limit: float = math.inf) -> Measured:
     python = environment(name)
     jar = {"DEEQU_JAR": str(next(python.parents[1].glob("deequ*.jar")))} if name == "deequ" else {}
-    return isolated(Path(__file__).with_name("contenders.py"), name, folder, python=python, env=_NO_TELEMETRY | jar)
+    program = Path(__file__).with_name("contenders.py")
+    return isolated(program, name, folder, python=python, env=_NO_TELEMETRY | jar, limit=limit)
+
+
+def measure(name: str, folder: Path, repeat: int, limit: float) -> dict[str, Any]:
+    """The median time and the peak memory. A run of over a minute is not repeated."""
+    try:
+        runs = [run(name, folder, limit)]
+        runs += [run(name, folder, limit) for _ in range(repeat - 1 if runs[0].result < _REPEATED_UNDER else 0)]
+    except Unfinished as error:
+        print(f"  {name:<24}{error}", flush=True)
+        return {"unfinished": str(error)}
+    seconds, peak = statistics.median(each.result for each in runs), max(each.peak_bytes for each in runs) / 1e9
+    largest = ", ".join(f"{role} {size / 1e9:.2f}" for role, size in runs[0].peak_by_role.items())
+    print(f"  {name:<24}{seconds:>9.2f} s{peak:>7.2f} GB in all (largest {largest})", flush=True)
+    return {"seconds": seconds, "gigabytes": peak}
 
 
 def main() -> None:
@@ -70,26 +88,23 @@ def main() -> None:
     parser.add_argument("--tables", default="lineitem,dirty,wide")
     parser.add_argument("--peers", default=",".join(peer for _, peer, _ in RATIOS))
     parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--limit", type=float, default=600, help="the seconds after which a run is stopped")
     parser.add_argument("--scale", type=float, default=1, help="of lineitem")
-    parser.add_argument("--save", type=Path, help="also write the figures as JSON")
+    parser.add_argument("--save", type=Path, help="also write the figures as JSON, for benchmark.plot")
     arguments = parser.parse_args()
     ratios = [ratio for ratio in RATIOS if ratio[1] in arguments.peers.split(",")]
     names = list(dict.fromkeys(name for ours, peer, _ in ratios for name in (ours, peer)))
-    figures: dict[str, dict[str, dict[str, float]]] = {}
+    figures = {}
     for table in arguments.tables.split(","):
-        folder, found = folder_of(table, arguments.scale), figures.setdefault(table, {})
+        folder = folder_of(table, arguments.scale)
         print(f"\n{table}")
-        for name in names:
-            runs = [run(name, folder) for _ in range(arguments.repeat)]
-            seconds, peak = statistics.median(each.result for each in runs), max(each.peak_bytes for each in runs) / 1e9
-            found[name] = {"seconds": seconds, "gigabytes": peak}
-            largest = ", ".join(f"{role} {size / 1e9:.2f}" for role, size in runs[0].peak_by_role.items())
-            print(f"  {name:<24}{seconds:>9.2f} s{peak:>7.2f} GB in all (largest {largest})", flush=True)
+        found = figures[table] = {name: measure(name, folder, arguments.repeat, arguments.limit) for name in names}
         for ours, peer, target in ratios:
-            ratio = found[ours]["seconds"] / found[peer]["seconds"]
-            report(f"  {ours} / {peer}", ratio, target if table == "lineitem" and arguments.scale == 1 else None)
-    if arguments.save:
-        arguments.save.write_text(json.dumps(figures, indent=1))
+            if "seconds" in found[ours] and "seconds" in found[peer]:
+                ratio = found[ours]["seconds"] / found[peer]["seconds"]
+                report(f"  {ours} / {peer}", ratio, target if table == "lineitem" and arguments.scale == 1 else None)
+        if arguments.save:
+            arguments.save.write_text(json.dumps(figures, indent=1))
 
 
 if __name__ == "__main__":
