@@ -23,7 +23,9 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
+        # The tests open files alone, so the browser's own calls home get no name resolved.
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+        quiet += ["--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND"]
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
