@@ -26,7 +26,7 @@ _CONVERTED = {"int64": "Int64", "double": "float64", "bool": "boolean"}
 def patched(data: Any, outputs: Sequence[Output], new: Sequence[Array], chosen: np.ndarray) -> Any:
     """The chosen rows of a frame in memory. `new` holds every row of each output that `is_new`."""
     every = bool(chosen.all())
-    arrays = iter(new if every else [array.filter(chosen) for array in new])
+    arrays = iter(new if every else [pc.filter(array, chosen) for array in new])
     cells = [next(arrays) if each.is_new else None for each in outputs]
     if isinstance(data, pd.Series | pl.Series):
         data = data.to_frame("valor" if data.name in (None, "") else data.name)
@@ -164,7 +164,7 @@ def _objects(array: Array, old: pd.Series) -> pd.Series:
     if len(old) == len(array) and before.type == array.type and not array.type.num_fields:
         changed = ~(to_mask(pc.equal(before, array)) | to_numpy(pc.and_(before.is_null(), array.is_null())))
     values = old.to_numpy(copy=True) if len(old) == len(array) else np.full(len(array), None)
-    cells = array.filter(changed).to_pylist()
+    cells = pc.filter(array, changed).to_pylist()
     values[changed] = np.fromiter(cells, dtype=object, count=len(cells))
     return pd.Series(values, dtype=object)
 

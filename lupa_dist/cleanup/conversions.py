@@ -210,9 +210,9 @@ class _Merges(Exchange[Safety]):
     def emit(self, chunk: Chunk) -> pa.Table:
         column, converted = self.recipe.run(chunk).last
         read = converted.values.is_valid()
-        values = to_numpy(converted.values.filter(read))
+        values = to_numpy(pc.filter(converted.values, read))
         words = values.astype(np.int64) if values.dtype == bool else values
-        return pa.table({"value": mix(words), "text": hash_bytes(column.distinct.values.filter(read))[0]})
+        return pa.table({"value": mix(words), "text": hash_bytes(pc.filter(column.distinct.values, read))[0]})
 
     def reduce(self, rows: pa.Table) -> Safety:
         values, texts = (to_polars(column).n_unique() for column in rows.columns)

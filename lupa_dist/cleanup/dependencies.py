@@ -63,7 +63,7 @@ class CountPairs(Scan[Pairs]):
         both = left.present & right.present
         (key, check), other = left.hashes(), right.hashes()[0]
         lanes = {"key": key[both], "check": check[both], "other": other[both], "count": np.ones(both.sum(), np.int64)}
-        return Pairs.of(pa.table({**lanes, "value": _cells(right).filter(both)}))
+        return Pairs.of(pa.table({**lanes, "value": pc.filter(_cells(right), both)}))
 
     def update(self, state: Pairs, chunk: Chunk) -> Pairs:
         return state if state.rows is None else super().update(state, chunk)

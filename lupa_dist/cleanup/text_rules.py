@@ -199,7 +199,7 @@ class TextStep(Step):
             if differs.any():
                 at, now = active[picked[differs]], np.zeros(len(values), dtype=bool)
                 now[at] = touched[at] = True
-                after = after.filter(differs)
-                histories[action].add(at, before.filter(differs), after)
+                after = pc.filter(after, differs)
+                histories[action].add(at, pc.filter(before, differs), after)
                 values, text = pc.replace_with_mask(values, pa.array(now), after), None
         return values, np.flatnonzero(touched & to_numpy(values.is_valid()))

@@ -59,4 +59,4 @@ def _encode_by_sorting(array: pa.Array) -> tuple[pa.Array, np.ndarray] | None:
     kept[copies] = False
     indices = np.cumsum(kept, dtype=np.int32) - 1
     indices[copies] = indices[originals]
-    return array.filter(kept), indices
+    return pc.filter(array, kept), indices

@@ -96,5 +96,5 @@ def _nominee(column: ColumnFacts) -> Listing | None:
         return Listing(column.field, pattern)
     if not column.all_known:
         return None
-    words = column.text.trimmed.array.filter(~_delimited(column.text) & ~column.text.with_digit)
+    words = pc.filter(column.text.trimmed.array, ~_delimited(column.text) & ~column.text.with_digit)
     return Listing(column.field, None, tuple(words.to_pylist())) if 1 < len(words) <= _MOST_WORDS else None

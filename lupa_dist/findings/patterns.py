@@ -78,7 +78,7 @@ class OddlyShaped(TextSelector):
         usual = pa.array(self.usual, pa.string())
         odd = ~to_mask(pc.is_in(patterns, usual)) & self.patterned.filled(text)
         if odd.any() and self.loose:
-            encoded = patterns.filter(odd).dictionary_encode()
+            encoded = pc.filter(patterns, odd).dictionary_encode()
             excused = to_mask(pc.is_in(self._outline(encoded.dictionary), self._outline(usual)))
             odd[odd] = ~excused[to_numpy(encoded.indices)]
         return odd & ~text.trimmed.where(odd, lambda some: are_dates(TextValues(some))) if "date" in self.loose else odd
@@ -112,7 +112,7 @@ def _found(table: Counts, patterns: pa.Array, odd: np.ndarray) -> dict[str, Exam
     if not odd.any():
         return {"values": Examples(), "patterns": Examples()}
     chosen = table.take(odd)
-    return {"values": Examples.of(chosen), "patterns": Examples.of(Counts.of(patterns.filter(odd), chosen.counts))}
+    return {"values": Examples.of(chosen), "patterns": Examples.of(Counts.of(pc.filter(patterns, odd), chosen.counts))}
 
 
 def _patterned(column: ColumnFacts) -> Patterned:

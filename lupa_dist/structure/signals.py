@@ -81,9 +81,11 @@ class _Compare(Scan[_Compared]):
         present = np.logical_and.reduce([chunk.column(each.field).present for each in self.cells])
         if not present.any():
             return _Compared(0, Examples())
-        columns = [self._transformed(c.field.name, a.filter(present)) for c, a in zip(self.cells, arrays, strict=True)]
+        columns = [
+            self._transformed(c.field.name, pc.filter(a, present)) for c, a in zip(self.cells, arrays, strict=True)
+        ]
         complete = np.logical_and.reduce([column.present for column in columns])
-        values = [decoded(column.array).filter(complete) for column in columns]
+        values = [pc.filter(decoded(column.array), complete) for column in columns]
         kinds = {column.field.kind for column in columns}
         if kinds <= NUMERIC:
             common = pa.int64() if kinds == {Kind.INTEGER} else pa.float64()
@@ -94,7 +96,7 @@ class _Compare(Scan[_Compared]):
         else:
             texts = [each.cast(pa.string()) for each in values]
             differ = np.logical_or.reduce([to_numpy(pc.not_equal(texts[0], each)) for each in texts[1:]])
-        shown = pc.binary_join_element_wise(*(each.filter(differ).cast(pa.string()) for each in values), " | ")
+        shown = pc.binary_join_element_wise(*(pc.filter(each, differ).cast(pa.string()) for each in values), " | ")
         return _Compared(len(differ), Examples.of(Counts.of(shown, np.ones(len(shown), dtype=np.int64))))
 
     def _transformed(self, name: str, array: pa.Array) -> Column:

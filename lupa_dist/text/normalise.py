@@ -59,7 +59,9 @@ class Normalizacion(Options):
         result = from_polars(self._ascii(to_polars(plain)))
         if is_ascii.false_count:
             others = pc.invert(is_ascii)
-            result = pc.replace_with_mask(result, others, from_polars(self._unicode(to_polars(plain.filter(others)))))
+            result = pc.replace_with_mask(
+                result, others, from_polars(self._unicode(to_polars(pc.filter(plain, others))))
+            )
         return result
 
     def _ascii(self, texts: pl.Series) -> pl.Series:

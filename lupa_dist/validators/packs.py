@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_mask, whole
 from lupa_dist.errors import ErrorOpcion
@@ -67,7 +68,7 @@ def run_validator(validator: Callable[[Any], Any], values: pa.Array) -> pa.Array
     if validator in VALIDATORS.values() or getattr(validator, "takes_arrow", False):
         return validator(values)
     present = to_mask(values.is_valid())
-    answer = validator(values.filter(present).to_pandas()) if present.any() else []
+    answer = validator(pc.filter(values, present).to_pandas()) if present.any() else []
     try:
         answer = answer if isinstance(answer, pa.Array | pa.ChunkedArray) else pa.array(answer, from_pandas=True)
         valid = present.copy()

@@ -33,7 +33,7 @@ def verdicts(values: pa.Array, test: Callable[[pa.Array], np.ndarray], *, trim: 
     present = to_mask(text.is_valid())
     broken = invalid_utf8(text)
     readable = present if broken is None else present & ~broken
-    text = text.filter(readable)
+    text = pc.filter(text, readable)
     valid = np.zeros(len(readable), dtype=bool)
     if len(text):
         valid[readable] = test(pc.utf8_trim_whitespace(text) if trim else text)
@@ -48,5 +48,5 @@ def where_formed(text: pa.Array, regex: str, test: Callable[[pa.Array], np.ndarr
     """True for the values that match `regex` whole and then pass `test`."""
     valid = has_form(text, regex)
     if valid.any():
-        valid[valid] = test(text.filter(valid))
+        valid[valid] = test(pc.filter(text, valid))
     return valid

@@ -127,7 +127,7 @@ class SheetColumn(Check):
 def tested(results: pa.Array | pa.ChunkedArray, test: Test) -> pa.Array:
     """The verdict on each result; null where there is none."""
     measured = to_mask(pc.is_finite(results))
-    encoded = whole(results.filter(measured)).dictionary_encode()
+    encoded = whole(pc.filter(results, measured)).dictionary_encode()
     verdicts = np.zeros(len(measured), dtype=bool)
     if measured.any():
         verdicts[measured] = test(to_numpy(encoded.dictionary))[to_numpy(encoded.indices)]
