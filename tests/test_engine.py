@@ -88,6 +88,18 @@ def test_a_bucket_past_its_budget_spills_without_splitting_a_key():
     assert [n for table in count(tables) for n in table.column(1).to_pylist()] == [40] * 500
 
 
+def test_many_small_tags_spill_whole_beside_a_large_one():
+    def rows(size):
+        return next(keyed([pa.table({"x": np.arange(size)})]))
+
+    items = [Keyed(0, tag, rows(40 if tag else 300)) for _ in range(30) for tag in range(20)]
+    gathered = list(gather(items, budget=50_000))
+    assert sorted(tag for tag, _ in gathered if tag) == list(range(1, 20))
+    assert max(table.nbytes for _, table in gathered) < 50_000
+    copies = [n for table in count(table for _, table in gathered) for n in table.column(1).to_pylist()]
+    assert copies == [30] * (19 * 40 + 300)
+
+
 def test_chunks_regroup_small_batches_and_cut_large_ones():
     small = [pa.table({"x": np.arange(1000)})] * 300
     assert [chunk.num_rows for chunk in chunks(small)] == [100_000] * 3

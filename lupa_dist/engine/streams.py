@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -19,6 +21,7 @@ CHUNK_ROWS = 1 << 18
 _ENOUGH_ROWS = 100_000
 CHUNK_BYTES = 48 << 20
 BUCKET_BYTES = 96 << 20
+_BUCKET_ROWS = 250_000
 _SPILL_GROUPS = 64
 
 
@@ -59,11 +62,15 @@ def _split(table: pa.Table, labels: np.ndarray) -> Iterator[tuple[int, pa.Table]
         start += count
 
 
-def scatter(rows: pa.Table, tag: int, buckets: int) -> Iterator[Keyed]:
-    """Split rows among buckets by the high half of the hash in their first column."""
+def scatter(rows: pa.Table, tag: int, buckets: int, table_rows: int | None = None) -> Iterator[Keyed]:
+    """Split rows among buckets by the high half of the hash in their first column.
+
+    Each piece has a fixed cost, so where the rows of the table are known, a tag takes only the buckets that it needs.
+    """
+    used = buckets if table_rows is None else min(buckets, 1 + table_rows // _BUCKET_ROWS)
     high = to_numpy(rows.column(0)) >> np.uint64(32)
-    for bucket, piece in _split(rows, (high * np.uint64(buckets)) >> np.uint64(32)):
-        yield Keyed(bucket, tag, piece)
+    for place, piece in _split(rows, (high * np.uint64(used)) >> np.uint64(32)):
+        yield Keyed((tag * used + place) % buckets, tag, piece)
 
 
 def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple[int, pa.Table]]:
@@ -81,7 +88,7 @@ def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple
             held.setdefault(item.tag, []).append(item.rows)
             size += item.rows.nbytes
             if size > budget:
-                spill = spill or _Spill()
+                spill = spill or _Spill(budget)
                 spill.add(held)
                 held, size = {}, 0
         if spill:
@@ -97,26 +104,41 @@ def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple
 
 
 class _Spill:
-    """The file has no name, so not even a worker that is killed leaves it behind."""
+    """The file has no name, so not even a worker that is killed leaves it behind.
 
-    def __init__(self) -> None:
+    A tag is kept whole while all of it fits the budget, and is split into groups from then on.
+    """
+
+    def __init__(self, budget: int) -> None:
         self.file = tempfile.TemporaryFile(prefix="lupa-", dir=spill_folder())  # noqa: SIM115
-        self.spans: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        self.budget = budget
+        self.sizes: Counter[int] = Counter()
+        self.spans: dict[tuple[int, int | None], list[tuple[int, int]]] = {}
 
     def add(self, held: dict[int, list[pa.Table]]) -> None:
         for tag, tables in held.items():
             rows = pa.concat_tables(tables)
+            self.sizes[tag] += rows.nbytes
+            if self.sizes[tag] <= self.budget:
+                self._write(tag, None, rows)
+                continue
+            rows = pa.concat_tables([*self._pieces(self.spans.pop((tag, None), [])), rows])
             for label, piece in _split(rows, to_numpy(rows.column(0)) % np.uint64(_SPILL_GROUPS)):
-                self.spans.setdefault((tag, label), []).append((self.file.tell(), self.file.write(to_ipc(piece))))
+                self._write(tag, label, piece)
 
     def read(self) -> Iterator[tuple[int, pa.Table]]:
         for (tag, _), spans in self.spans.items():
             stop_if_abandoned()
-            yield tag, pa.concat_tables(self._piece(*span) for span in spans)
+            yield tag, pa.concat_tables(self._pieces(spans))
 
-    def _piece(self, start: int, length: int) -> pa.Table:
-        self.file.seek(start)
-        return from_ipc(self.file.read(length))
+    def _write(self, tag: int, label: int | None, rows: pa.Table) -> None:
+        start = self.file.seek(0, os.SEEK_END)
+        self.spans.setdefault((tag, label), []).append((start, self.file.write(to_ipc(rows))))
+
+    def _pieces(self, spans: Iterable[tuple[int, int]]) -> Iterator[pa.Table]:
+        for start, length in spans:
+            self.file.seek(start)
+            yield from_ipc(self.file.read(length))
 
 
 def typed_chunks(pieces: Iterable[Piece], schema: pa.Schema) -> Iterator[pa.Table]:

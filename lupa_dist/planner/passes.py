@@ -92,12 +92,14 @@ class Pass:
     tasks: tuple[Task[Any], ...]
     scope: Scope
     columns: tuple[int, ...]
+    rows: int | None = None
+    """Of the table, if known. It affects speed alone."""
 
     @classmethod
-    def of(cls, tasks: Iterable[Task[Any]], scope: Scope) -> Pass:
+    def of(cls, tasks: Iterable[Task[Any]], scope: Scope, rows: int | None = None) -> Pass:
         distinct = tuple(dict.fromkeys(tasks))
         columns = {*scope.columns, *(column for task in distinct for column in task.columns)}
-        return cls(distinct, scope, tuple(sorted(columns or {0})))
+        return cls(distinct, scope, tuple(sorted(columns or {0})), rows)
 
     @property
     def shuffles(self) -> bool:
@@ -128,7 +130,7 @@ class Pass:
                 continue
             try:
                 if isinstance(task, Exchange):
-                    yield from scatter(task.emit(chunk), tag, buckets)
+                    yield from scatter(task.emit(chunk), tag, buckets, self.rows)
                 elif isinstance(task, Scan):
                     states[tag] = task.update(states[tag], chunk) if tag in states else task.of(chunk)
             except Exception as error:
@@ -195,7 +197,7 @@ class Planner:
 
     def run_pass(self, tasks: Sequence[Task[Any]]) -> list[Any]:
         """The state of each task, or a `Failure` where it raised."""
-        job = Pass.of(tasks, self.scope)
+        job = Pass.of(tasks, self.scope, self.log.rows_in_scope if self.passes else self.source_rows)
         fingerprint = Fingerprint.for_columns(self.table.schema, () if self.table.steady else job.columns)
         watched = replace(job, tasks=(*job.tasks, fingerprint)) if fingerprint.fields else job
         self.passes += 1

@@ -47,6 +47,8 @@ def shapes(text: TextValues, *, case_sensitive: bool = True, expand: bool = Fals
 
     >>> shapes(TextValues(pa.array(["AB-1", "José 22"]))).to_pylist()
     ['A+-9', 'Aa+ 9+']
+    >>> shapes(TextValues(pa.array(["Ñe\\u0301 ٣€", "", "𝐀日😀"])), expand=True).to_pylist()
+    ['Aa 9€', '', 'Aa😀']
     """
     data, offsets = _narrowed(text) if text.non_ascii.any() else (text.data, text.offsets)
     data = np.frombuffer(data.tobytes().translate(_classes("A" if case_sensitive else "a").tobytes()), np.uint8)
