@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from datasketches import tdigest_double
 
+from lupa_dist.arrays import run_starts
+
 _PRECISION = 15
 _RANK_BITS = 64 - _PRECISION
 _COMPRESSION = 1000
@@ -60,7 +62,8 @@ class Digest:
         """
         ranks = np.cumsum(counts)
         total = int(ranks[-1])
-        edges = np.unique(np.concatenate([[1, total - 1], np.linspace(0, total, _SLICES + 1).astype(np.int64)]))
+        edges = np.sort(np.concatenate([[1, total - 1], np.linspace(0, total, _SLICES + 1).astype(np.int64)]))
+        edges = edges[run_starts(edges)]
         centroids = np.empty(len(edges) - 1, dtype=_CENTROID)
         centroids["mean"] = ordered[np.searchsorted(ranks, (edges[:-1] + edges[1:] - 1) // 2, side="right")]
         centroids["weight"] = np.diff(edges)
