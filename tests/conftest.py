@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support import DaskEngine, SparkEngine, free_port, unavailable, wait_for_port
+from tests.support import DaskEngine, SparkEngine, free_port, needs, unavailable, wait_for_port
 
 # A kernel or diagnostic that raises fails the test, instead of becoming a coverage row.
 os.environ["LUPA_DEBUG"] = "1"
@@ -111,6 +111,7 @@ def spark_submit():
 @pytest.fixture(scope="session")
 def connect_url(spark_submit, tmp_path_factory):
     """A Spark Connect server with Delta, on loopback. Use it from a subprocess: pyspark's mode is per process."""
+    needs("pyspark", 4, "the Spark Connect server")
     folder, port = tmp_path_factory.mktemp("connect"), free_port()
     settings = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
     command = [*spark_submit, *(word for key, value in settings.items() for word in ("--conf", f"{key}={value}"))]

@@ -4,14 +4,14 @@ import dataclasses
 import hashlib
 
 import pandas as pd
-import pyarrow as pa
+import polars as pl
 from deltalake import DeltaTable, QueryBuilder
 
 
 def stored(folder, table):
     """Every row of one table of a store, read without lupa_dist."""
     found = QueryBuilder().register("t", DeltaTable(str(folder / table))).execute("SELECT * FROM t")
-    return pa.table(found.read_all()).to_pandas()
+    return pl.DataFrame(found.read_all()).to_arrow(compat_level=pl.CompatLevel.oldest()).to_pandas()
 
 
 def fingerprint(folder):

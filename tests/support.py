@@ -3,12 +3,15 @@
 import os
 import socket
 import time
+from importlib.metadata import version
 from itertools import pairwise
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable
 
 
 def unavailable(reason):
@@ -16,6 +19,17 @@ def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def needs(package, major, what):
+    """`scripts/test-dbr` runs with old libraries."""
+    if int(version(package).split(".")[0]) < major:
+        unavailable(f"{what} needs {package} {major}")
+
+
+def delta_rows(path):
+    """A Delta table as deltalake reads it, in types that every pyarrow has."""
+    return pl.DataFrame(DeltaTable(path).scan()).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def as_table(data):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from deltalake import DeltaTable
 
 from lupa_dist.api.opening import open_table
 from lupa_dist.arrays import to_numpy
@@ -78,7 +77,7 @@ def test_write_makes_a_delta_table(engine, tmp_path):
     table = open_table(engine.frame({"x": [1, 2, 3]}), {})
     table.write(str(tmp_path / "out"))
     table.write(str(tmp_path / "out"), "append")
-    assert sorted(pa.table(DeltaTable(tmp_path / "out").scan())["x"].to_pylist()) == [1, 1, 2, 2, 3, 3]
+    assert sorted(delta_rows(tmp_path / "out")["x"].to_pylist()) == [1, 1, 2, 2, 3, 3]
 
 
 def test_a_bucket_past_its_budget_spills_without_splitting_a_key():

@@ -12,6 +12,7 @@ import lupa_dist as ld
 from lupa_dist.arrays import from_ipc
 from lupa_dist.planner import Planner
 from tests.stores import assert_same, stored
+from tests.support import delta_rows
 
 # Small caps, so that `monto` and `codigo` are sketched and the sample is not the whole table.
 CAPS = {"max_valores_exactos": 200, "muestra": 300}
@@ -96,7 +97,7 @@ def test_after_any_series_of_changes_current_figures_are_a_fresh_profiles(seed, 
         profile = incremental(table)
         rewritten = {"delete", "update"} & set(nights[night])
         assert profile.meta["incremental"]["modo"] == ("completo" if rewritten else "anexado")
-        amounts = pa.table(DeltaTable(table).scan())["monto"].to_numpy()
+        amounts = delta_rows(table)["monto"].to_numpy()
         assert_as_fresh(profile, ld.perfilar(table, **CAPS), amounts)
 
 
@@ -211,7 +212,7 @@ def test_one_broken_day_shows_in_the_metrics_by_partition(table):
     assert odd[["particion", "columna", "metrica", "valor"]].to_numpy().tolist() == [
         ["2025-01-01", "canal", "prop_faltantes", 1.0]
     ]
-    means = pa.table(DeltaTable(table).scan()).to_pandas().groupby("dia")["monto"].mean()
+    means = delta_rows(table).to_pandas().groupby("dia")["monto"].mean()
     assert parts.query("columna == 'monto' and metrica == 'media'")["valor"].tolist() == pytest.approx(means.tolist())
     assert len(stored(table.parent / "almacen", "particiones")) > len(parts)
     assert ld.perfilar(table, por="email", diagnosticos=False).particiones is None

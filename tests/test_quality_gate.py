@@ -17,6 +17,7 @@ import lupa_dist as ld
 from lupa_dist.cli import run
 from lupa_dist.planner import Planner
 from lupa_dist.quality.gate import GateOptions, judge
+from tests.support import delta_rows
 
 M = ld.metricas_nucleo() | ld.metricas_referencial()
 ORDERS = pd.DataFrame(
@@ -60,7 +61,6 @@ def test_a_proposed_file_passes_until_the_table_gets_worse(orders, tmp_path, cap
 
 
 def test_a_run_is_stored_without_its_suppressed_values(orders, tmp_path, capsys):
-    from deltalake import DeltaTable
 
     model = model_file(tmp_path, "metricas:\n- {metrica: NoNulo, atributos: monto, desenlace: suprimir}")
     files = [
@@ -72,7 +72,7 @@ def test_a_run_is_stored_without_its_suppressed_values(orders, tmp_path, capsys)
         str(tmp_path / "r.html"),
     ]
     assert run(["evaluar", orders, "--modelo", model, *files]) == 1
-    stored = pa.table(DeltaTable(tmp_path / "store" / "historico").scan()).to_pandas()
+    stored = delta_rows(tmp_path / "store" / "historico").to_pandas()
     assert "evaluacion_regla" in set(stored["nivel"])
     outputs = [
         capsys.readouterr().out,

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -218,7 +219,7 @@ def test_the_manuals_dashboard_queries(engine, tmp_path):
             builder = QueryBuilder()
             for name, place in places.items():
                 builder.register(name, DeltaTable(place))
-            found = [row.values() for row in pa.table(builder.execute(sql).read_all()).to_pylist()]
+            found = pl.DataFrame(builder.execute(sql).read_all()).rows()
         return [[c.astimezone(datetime.UTC) if isinstance(c, datetime.datetime) else c for c in row] for row in found]
 
     latest, missing, still_open = map(answer, re.findall("```sql\n(.*?)```", manual("store.md"), re.DOTALL))

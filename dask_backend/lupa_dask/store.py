@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import polars as pl
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, QueryBuilder, Transaction, write_deltalake
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
@@ -36,15 +37,14 @@ class FolderBackend:
             if missing := set(columns) - {field.name for field in delta.schema().fields}:
                 raise not_ours(self.location, table, missing)
             listed = ", ".join(f'"{name}"' for name in columns)
-            found = QueryBuilder().register("t", delta).execute(f"SELECT {listed} FROM t WHERE {_condition(where)}")
-            return pa.table(found.read_all()).cast(pa.schema([table.schema.field(name) for name in columns]))
+            found = _query(delta, f"SELECT {listed} FROM t WHERE {_condition(where)}")
+            return found.cast(pa.schema([table.schema.field(name) for name in columns]))
 
     def writes(self, table: StoreTable) -> set[str] | None:
         with self._errors("read", table):
             if (delta := self._open(table)) is None:
                 return None
-            found = QueryBuilder().register("t", delta).execute("SELECT DISTINCT escritura FROM t")
-            return set(pa.table(found.read_all()).cast(pa.schema({"escritura": pa.string()})).column(0).to_pylist())
+            return set(_query(delta, "SELECT DISTINCT escritura FROM t").column(0).to_pylist())
 
     def append(self, table: StoreTable, rows: pa.Table, once: str | None = None) -> None:
         def attempt() -> None:
@@ -115,6 +115,12 @@ class FolderBackend:
                 f"Cannot {verb} {table.name} in the store {self.location}: {cause}. "
                 "Check that the location is a folder, and the permissions or credentials."
             ) from None
+
+
+def _query(delta: DeltaTable, sql: str) -> pa.Table:
+    """Through Polars, since deltalake answers in string views, which pyarrow 14 lacks."""
+    found = QueryBuilder().register("t", delta).execute(sql).read_all()
+    return pl.DataFrame(found).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _lost_race(error: Exception) -> bool:

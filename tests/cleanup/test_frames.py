@@ -103,9 +103,10 @@ def test_no_rows():
 
 
 def test_a_spark_frame_keeps_its_types_and_comments(spark):
+    variant = "parse_json" if spark.version >= "4" else "string"
     data = spark.sql(
         "SELECT 'a ' AS `x.y`, 1Y AS b, 1.50BD AS d, TIMESTAMP_NTZ '2020-01-01 00:00:00' AS t, array(1) AS l, "
-        "TIMESTAMP '2020-01-01 00:00:00' AS z, INTERVAL '1-2' YEAR TO MONTH AS i, parse_json('{\"a\":1}') AS v"
+        f"TIMESTAMP '2020-01-01 00:00:00' AS z, INTERVAL '1-2' YEAR TO MONTH AS i, {variant}('{{\"a\":1}}') AS v"
     ).withMetadata("b", {"comment": "kept"})
     names = {"x.y": ["a"], "b": [1], "d": [1.5], "t": [pd.Timestamp(0)], "l": [[1]], "z": [pd.Timestamp(0)]}
     plan = empty_plan(names | {"i": ["a"], "v": ["a"]}).agregar("recortar_espacios", "x.y")

@@ -11,6 +11,7 @@ from lupa_dist.api.opening import open_table
 from lupa_dist.engine import Condition
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from tests.reading.helpers import Read
+from tests.support import needs
 
 VERSIONS_AND_ROWS = {
     "delta-0.8.0-partitioned": (0, 7),
@@ -135,6 +136,7 @@ def test_storage_that_only_spark_reaches(spark, tmp_path):
 
 
 def test_variant_in_delta_is_the_same_json_on_both_engines(spark, tmp_path):
+    needs("pyspark", 4, "the variant type")
     values = """('{"a":[1,2.5,null],"b":"é"}'), ('"x"'), ('null'), (NULL)"""
     spark.sql(f"SELECT parse_json(col1) v FROM VALUES {values}").write.format("delta").option(
         "delta.enableVariantShredding", "false"

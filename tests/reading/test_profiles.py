@@ -20,6 +20,7 @@ from lupa_dist.columns import Field
 from lupa_dist.planner import Planner
 from lupa_dist.profile.survey import CompleteRows
 from tests.reading.helpers import Read, saved
+from tests.support import needs
 
 STATISTICS = [
     "columna",
@@ -131,6 +132,7 @@ def test_public_csv_files(engine, public_data):
 
 
 def test_public_parquet_files(engine, public_data):
+    needs("pyarrow", 20, "an empty version 2 data page")
     files = sorted((public_data / "parquet").glob("*.parquet"))
     assert len(files) == 24
     for path in files:
