@@ -12,6 +12,7 @@ from lupa_dist.columns.hashing import mix
 from lupa_dist.engine import ROW, Keyed
 from lupa_dist.engine.streams import chunks, gather
 from lupa_dist.planner import Exchange, Planner, Scan
+from tests.support import delta_rows
 
 KEYED = pa.schema([("key", pa.uint64()), ("value", pa.int64())])
 COUNTED = pa.schema([("value", pa.int64()), ("n", pa.int64())])

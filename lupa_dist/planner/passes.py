@@ -122,6 +122,9 @@ class Pass:
             states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk)))
             if len(chunk):
                 yield from self._update(states, chunk, buckets)
+        for tag, task in enumerate(self.tasks):
+            if isinstance(task, Scan) and tag in states and not isinstance(states[tag], Failure):
+                states[tag] = _guarded(task.settle, states[tag])
         yield states
 
     def _update(self, states: States, chunk: Chunk, buckets: int) -> Iterator[Keyed]:

@@ -34,6 +34,10 @@ class Scan(Task[S]):
         """Override where knowing the state so far saves work."""
         return state.merge(self.of(chunk))
 
+    def settle(self, state: S) -> S:
+        """After the last chunk of a partition: do what `update` put off."""
+        return state
+
 
 class Exchange(Task[S]):
     """A state that needs equal keys side by side."""

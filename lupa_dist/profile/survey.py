@@ -21,6 +21,7 @@ from lupa_dist.text.values import TextValues
 
 _TABLES_BYTES = 256 << 20
 _TABLE_BYTES = 32 << 20
+_SAMPLE_PIECES = 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,7 +166,13 @@ class SampleRows(Scan[RowSample]):
         return self._below(NO_CEILING, chunk).cut()
 
     def update(self, state: RowSample, chunk: Chunk) -> RowSample:
-        return state.merge(self._below(state.ceiling, chunk))
+        """A cut copies every row, so it waits until there is half a sample to drop."""
+        held = state.joined(self._below(state.ceiling, chunk))
+        is_due = len(held.hashes) > 1.5 * self.max_rows or held.sizes.sum() > 1.5 * self.max_bytes
+        return held.cut() if is_due or held.rows.column(0).num_chunks > _SAMPLE_PIECES else held
+
+    def settle(self, state: RowSample) -> RowSample:
+        return state.cut()
 
     def _below(self, ceiling: int, chunk: Chunk) -> RowSample:
         hashes = chunk.row_hashes(self.hashed)[0]

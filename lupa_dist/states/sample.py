@@ -30,6 +30,10 @@ class RowSample:
         return self.ceiling == NO_CEILING
 
     def merge(self, other: RowSample) -> RowSample:
+        return self.joined(other).cut()
+
+    def joined(self, other: RowSample) -> RowSample:
+        """All the rows of both. It is not a sample until it is `cut`."""
         return RowSample(
             self.max_rows,
             self.max_bytes,
@@ -38,7 +42,7 @@ class RowSample:
             np.concatenate([self.copies, other.copies]),
             np.concatenate([self.sizes, other.sizes]),
             min(self.ceiling, other.ceiling),
-        ).cut()
+        )
 
     def cut(self) -> RowSample:
         """Sort, fold the copies and keep what fits."""
@@ -50,7 +54,7 @@ class RowSample:
         fitting = min(self.max_rows, int(np.searchsorted(np.cumsum(self.sizes[firsts]), self.max_bytes, "right")))
         ceiling = int(self.hashes[firsts[fitting]]) - 1 if fitting < len(firsts) else self.ceiling
         kept = firsts[:fitting]
-        rows = self.rows.take(kept)
+        rows = self.rows if np.array_equal(kept, np.arange(len(self.hashes))) else self.rows.take(kept)
         return RowSample(
             self.max_rows, self.max_bytes, rows, self.hashes[kept], copies[:fitting], self.sizes[kept], ceiling
         )

@@ -150,6 +150,9 @@ class _ScanInGroup(_InGroup, Scan[Any]):
     def update(self, state: Any, chunk: Chunk) -> Any:
         return self.task.update(state, self.rows(chunk)) if len(self.rows(chunk)) else state
 
+    def settle(self, state: Any) -> Any:
+        return self.task.settle(state)
+
 
 class _ExchangeInGroup(_InGroup, Exchange[Any]):
     def emit(self, chunk: Chunk) -> pa.Table:
