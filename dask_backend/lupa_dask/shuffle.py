@@ -1,4 +1,4 @@
-"""Moving keyed rows from partitions to buckets."""
+"""Moving keyed rows from partitions to buckets, and states to one result."""
 
 from __future__ import annotations
 
@@ -28,14 +28,23 @@ _FAN = 32
 _WRITE_BYTES = 8 << 20
 
 
-def shuffle(emitters: Sequence[Delayed], buckets: int, scheduler: Scheduler) -> tuple[list[Delayed], list[Delayed]]:
-    """Run each `Emitter`. Gives the states of each, and a `Bucket` for every bucket."""
+def merged(results: list[Delayed]) -> Delayed:
+    """Neighbours merge in pairs, so partitions that run in order leave one state waiting at each level."""
+    while len(results) != 1:
+        results = [delayed(merge_states, pure=False)(*results[i : i + 2]) for i in range(0, max(1, len(results)), 2)]
+    return results[0]
+
+
+def shuffle(emitters: Sequence[Delayed], buckets: int, scheduler: Scheduler) -> tuple[Delayed, list[Delayed]]:
+    """Run each `Emitter`. Gives their merged states, and a `Bucket` for every bucket."""
     if scheduler.client:
         return _between_workers(emitters, buckets)
     disk = delayed(_Disk.create, pure=False)(scheduler.spill_folder)
-    written = [delayed(_write, nout=2)(disk, emitter) for emitter in emitters]
-    complete = delayed(_after)(disk, *(done for _, done in written))
-    return [states for states, _ in written], [delayed(partial)(_read, complete, b) for b in range(buckets)]
+    # Buckets wait for the merged states. If they waited for each partition, Dask would run those in any order
+    # and hold the states of most.
+    states = merged([delayed(_write)(disk, emitter) for emitter in emitters])
+    complete = delayed(_after)(disk, states)
+    return states, [delayed(partial)(_read, complete, b) for b in range(buckets)]
 
 
 def _pack(item: Keyed) -> _Packed:
@@ -60,7 +69,7 @@ class _Disk:
         return disk
 
 
-def _write(disk: _Disk, emitter: Emitter) -> tuple[States, None]:
+def _write(disk: _Disk, emitter: Emitter) -> States:
     states: States = {}
     held: dict[int, list[_Packed]] = {}
     size = 0
@@ -80,10 +89,10 @@ def _write(disk: _Disk, emitter: Emitter) -> tuple[States, None]:
             flush()
             size = 0
     flush()
-    return states, None
+    return states
 
 
-def _after(disk: _Disk, *written: None) -> _Disk:
+def _after(disk: _Disk, written: States) -> _Disk:
     return disk
 
 
@@ -96,7 +105,7 @@ def _read(disk: _Disk, bucket: int) -> Iterator[Keyed]:
             yield from _unpack([pickle.load(file)])
 
 
-def _between_workers(emitters: Sequence[Delayed], buckets: int) -> tuple[list[Delayed], list[Delayed]]:
+def _between_workers(emitters: Sequence[Delayed], buckets: int) -> tuple[Delayed, list[Delayed]]:
     """Two stages of tasks, so that the graph does not grow as partitions times buckets.
 
     Rows travel as task results, which workers spill to disk under memory pressure.
@@ -114,7 +123,8 @@ def _between_workers(emitters: Sequence[Delayed], buckets: int) -> tuple[list[De
             regrouped = delayed(_regroup, nout=width)(pieces[start : start + _FAN], lanes, width)
             for place, piece in enumerate(regrouped):
                 inputs[place * lanes + lane].append(piece)
-    return [outputs[lanes] for outputs in emitted], [delayed(partial)(_unpack, b) for b in inputs[:buckets]]
+    states = merged([outputs[lanes] for outputs in emitted])
+    return states, [delayed(partial)(_unpack, bucket) for bucket in inputs[:buckets]]
 
 
 def _emit(emitter: Emitter, lanes: int) -> list[Any]:

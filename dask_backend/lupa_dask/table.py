@@ -12,7 +12,7 @@ from dask import delayed
 from dask.delayed import Delayed
 
 from lupa_dask.scheduler import Scheduler
-from lupa_dask.shuffle import Bucket, shuffle
+from lupa_dask.shuffle import Bucket, merged, shuffle
 from lupa_dist.engine import (
     Condition,
     Job,
@@ -34,7 +34,6 @@ from lupa_dist.errors import require
 Reader = Callable[[Sequence[int]], Iterator[Piece]]
 """Streams some columns of one partition. A table is a list of tasks that each give one."""
 
-_MERGE_FAN_IN = 4
 _BUCKET_ROWS = 1_000_000
 _MAX_BUCKETS = 1024
 
@@ -73,10 +72,10 @@ class DaskTable(Table):
         emitters = [task(_emitter, shared, reader, buckets) for reader in self.readers]
         if job.shuffles and emitters:
             mapped, filled = shuffle(emitters, buckets, self.scheduler)
-            results = [_merged(mapped), _merged([task(_reduce, shared, bucket) for bucket in filled])]
+            results = [mapped, merged([task(_reduce, shared, bucket) for bucket in filled])]
         else:
             results = [task(_states, emitter) for emitter in emitters]
-        return dict(self.scheduler.compute(_merged(results), progress))
+        return dict(self.scheduler.compute(merged(results), progress))
 
     def transform(self, kernel: Kernel, schema: pa.Schema, columns: Sequence[int] | None = None) -> Table:
         wanted = list(range(len(self.schema)) if columns is None else columns)
@@ -132,13 +131,6 @@ class DaskTable(Table):
         if self.rows_hint is None or self.rows_hint > 10_000:
             wanted = max(wanted, self.scheduler.slots)
         return max(1, min(_MAX_BUCKETS, wanted))
-
-
-def _merged(results: list[Delayed]) -> Delayed:
-    while len(results) != 1:
-        starts = range(0, max(1, len(results)), _MERGE_FAN_IN)
-        results = [delayed(merge_states, pure=False)(*results[i : i + _MERGE_FAN_IN]) for i in starts]
-    return results[0]
 
 
 def _part_reader(part: Any, index: int) -> Reader:
