@@ -110,8 +110,13 @@ class TextValues:
         return self.starting(_IS_TRIMMED) | self.ending(_IS_TRIMMED)
 
     @lazy
+    def _trimmed(self) -> TextValues | None:
+        return TextValues(pc.ascii_trim(self.array, TRIMMED)) if self.padded.any() else None
+
+    @property
     def trimmed(self) -> TextValues:
-        return TextValues(pc.ascii_trim(self.array, TRIMMED)) if self.padded.any() else self
+        """`self` is never cached: the cycle would hold the chunk until the garbage collector ran."""
+        return self if self._trimmed is None else self._trimmed
 
     def pick(self, indices: np.ndarray) -> pa.Array:
         """The values at some ascending indices."""
