@@ -91,6 +91,24 @@ def test_digest_keeps_ranks_with_heavy_ties(seed, parts):
         assert (values < found).mean() - 0.005 <= p <= (values <= found).mean() + 0.005
 
 
+@pytest.mark.parametrize("parts", [1, 2, 8, 200])
+def test_digest_is_within_a_tenth_of_a_percent_at_every_rank(parts):
+    values = np.random.default_rng(parts).lognormal(0, 2, 500_000)
+    digests = [Digest.of(*np.unique(part, return_counts=True)) for part in np.array_split(values, parts)]
+    while len(digests) > 1:
+        digests = [reduce(Digest.merge, digests[i : i + 2]) for i in range(0, len(digests), 2)]
+    probabilities = np.linspace(0, 1, 201)
+    found = digests[0].quantiles(probabilities)
+    assert np.searchsorted(np.sort(values), found) / len(values) == pytest.approx(probabilities, abs=0.001)
+    assert (found[0], found[-1]) == (values.min(), values.max())
+
+
+@pytest.mark.parametrize("values", [[7.0], [1.0, 4.0], [-3.0, 0.5, 2.0, 2.0, 90.0]])
+def test_digest_of_a_few_values_gives_numpys_quantiles(values):
+    digest = reduce(Digest.merge, [Digest.of(np.array([value]), np.array([1])) for value in values])
+    assert digest.quantiles([0, 0.3, 0.5, 1]) == pytest.approx(np.quantile(values, [0, 0.3, 0.5, 1]))
+
+
 @given(st.lists(st.integers(0, 99), max_size=200), st.randoms())
 def test_examples(values, chance):
     state = merged(values, lambda part: Examples.of(Counts.of(pa.array(part, pa.int64()), ones(part))), chance)

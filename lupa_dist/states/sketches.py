@@ -16,6 +16,7 @@ _PRECISION = 15
 _RANK_BITS = 64 - _PRECISION
 _COMPRESSION = 1000
 _SLICES = 4000
+_PREAMBLE = struct.Struct("<BBBHBxxIIdd")
 _CENTROID = np.dtype([("mean", "<f8"), ("weight", "<u8")])
 
 
@@ -67,7 +68,7 @@ class Digest:
         centroids = np.empty(len(edges) - 1, dtype=_CENTROID)
         centroids["mean"] = ordered[np.searchsorted(ranks, (edges[:-1] + edges[1:] - 1) // 2, side="right")]
         centroids["weight"] = np.diff(edges)
-        preamble = struct.pack("<BBBHBxxIIdd", 2, 1, 20, _COMPRESSION, 0, len(centroids), 0, ordered[0], ordered[-1])
+        preamble = _PREAMBLE.pack(2, 1, 20, _COMPRESSION, 0, len(centroids), 0, ordered[0], ordered[-1])
         return cls(preamble + centroids.tobytes())
 
     def merge(self, other: Digest) -> Digest:
@@ -76,8 +77,13 @@ class Digest:
         return Digest(merged.serialize())
 
     def quantiles(self, probabilities: Sequence[float]) -> list[float]:
-        digest = tdigest_double.deserialize(self.serialised)
-        return [digest.get_quantile(probability) for probability in probabilities]
+        """Interpolated between centroids. The library's `get_quantile` errs by up to a centroid, 0.6 % of rank."""
+        *_, count, _, lowest, highest = _PREAMBLE.unpack_from(self.serialised)
+        centroids = np.frombuffer(self.serialised, _CENTROID, count, _PREAMBLE.size)
+        weights = centroids["weight"].astype(np.float64)
+        middles = np.cumsum(weights) - (weights + 1) / 2
+        found = np.interp(np.asarray(probabilities) * (weights.sum() - 1), middles, centroids["mean"])
+        return [float(value) for value in found.clip(lowest, highest)]
 
     def ranks(self, values: Sequence[float]) -> list[float]:
         digest = tdigest_double.deserialize(self.serialised)
