@@ -69,8 +69,9 @@ def _unescaped(values: pa.Array) -> pa.Array:
     return pa.array([_ENTITY.sub(_character, text) for text in values.to_pylist()], pa.string())
 
 
-def _repaired(values: pa.Array) -> pa.Array:
-    return pa.array([encoding.repair(text)[1] for text in values.to_pylist()], pa.string())
+def _repaired(with_partial: bool, values: pa.Array) -> pa.Array:
+    states, fixed = encoding.repair(values)
+    return fixed if with_partial else pc.if_else(states == encoding.REPAIRED, fixed, values)
 
 
 def _among(sentinels: tuple[float, ...], values: TextValues) -> np.ndarray:
@@ -116,8 +117,7 @@ def sentinels(values: tuple[float, ...]) -> Rule:
 
 
 def repair(with_partial: bool) -> Rule:
-    partly = ["codificacion_reparable_parcialmente"] if with_partial else []
-    return Rule(_where("codificacion_reparable", *partly), _repaired)
+    return Rule(encoding.suspects, partial(_repaired, with_partial))
 
 
 def dictionary(mapping: Mapping[str, str | None]) -> Rule:
@@ -128,7 +128,8 @@ def dictionary(mapping: Mapping[str, str | None]) -> Rule:
 def with_text(column: Column, cells: np.ndarray, distinct: pa.Array) -> pa.Array:
     """A text column in which these cells take their entry of `distinct`, which runs beside `column.distinct`."""
     if not column.unreadable.any():
-        return distinct.take(pa.array(column.codes, mask=~column.present))
+        # Counting the changes never needs the cells written out.
+        return pa.DictionaryArray.from_arrays(pa.array(column.codes, pa.int32(), mask=~column.present), distinct)
     new = distinct.take(column.codes[cells])
     return pc.replace_with_mask(decoded(column.array).cast(pa.string()), pa.array(cells), new)
 

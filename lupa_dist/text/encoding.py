@@ -15,6 +15,8 @@ SOUND, REPAIRED, PARTLY_REPAIRED, UNREPAIRABLE = range(4)
 STATE_NAMES = ("no_parece_roto", "reparado", "reparado_parcialmente", "no_se_pudo")
 
 _REPLACEMENT = "\ufffd"
+_PLAIN_HEAD = "^([ -~]*)[ -~]{4}"
+_PLAIN_TAIL = "[ -~]{16}([ -~]*)$"
 
 
 def composed(values: pa.Array) -> pa.Array:
@@ -30,19 +32,30 @@ def _suspect_pattern() -> str:
     return re.sub(r"(\[[^\]]*\])|#.*|[ \t\n]+", r"\1", BADNESS_RE.pattern) + f"|{_REPLACEMENT}"
 
 
-def repair(text: str) -> tuple[int, str]:
-    """The state of one value, and its repair."""
+def suspects(values: TextValues) -> np.ndarray:
+    return values.matching(_suspect_pattern(), values.non_ascii) if values.non_ascii.any() else values.nothing()
+
+
+def repair(suspected: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """The state of each of the `suspects`, and its repair.
+
+    ftfy's time grows with the length of a text, yet it looks only a few characters past those that are not ASCII.
+    So it gets each value without its plain ends, and values that are then equal once.
+    """
     import ftfy
 
-    fixed = ftfy.fix_encoding(text)
-    if fixed == text:
-        return (UNREPAIRABLE if _REPLACEMENT in text else SOUND), text
-    return (PARTLY_REPAIRED if _REPLACEMENT in fixed else REPAIRED), fixed
+    texts = to_polars(suspected)
+    head, tail = (texts.str.extract(pattern).fill_null("") for pattern in (_PLAIN_HEAD, _PLAIN_TAIL))
+    cores = from_polars(texts.str.strip_prefix(head).str.strip_suffix(tail)).dictionary_encode()
+    mended = pa.array(map(ftfy.fix_encoding, cores.dictionary.to_pylist()), pa.string())
+    fixed = head + to_polars(mended.take(cores.indices)) + tail
+    lossy, changed = fixed.str.contains(_REPLACEMENT).to_numpy(), (fixed != texts).to_numpy()
+    states = np.select([changed & lossy, changed, lossy], [PARTLY_REPAIRED, REPAIRED, UNREPAIRABLE], SOUND)
+    return states, from_polars(fixed)
 
 
 def repair_states(values: TextValues) -> np.ndarray:
     states = np.zeros(len(values), dtype=np.int8)
-    if values.non_ascii.any():
-        suspects = np.flatnonzero(values.matching(_suspect_pattern(), values.non_ascii))
-        states[suspects] = [repair(text)[0] for text in values.array.take(suspects).to_pylist()]
+    if len(at := np.flatnonzero(suspects(values))):
+        states[at] = repair(values.pick(at))[0]
     return states

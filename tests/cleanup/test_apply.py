@@ -1,8 +1,10 @@
 """Applying plans, on both engines."""
 
 import json
+import random
 from collections import Counter
 
+import ftfy
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -153,6 +155,24 @@ def test_the_ftfy_cases_are_repaired_or_left_alone(public_data):
     plan = ld.planificar_limpieza(ld.perfilar(data), data).desactivar().activar(estrategia="reparar_codificacion")
     expected = [case.get("fixed-encoding", case["fixed"]) for case in cases]
     assert ld.aplicar(plan, data).datos["texto"].to_pylist() == expected
+
+
+def test_encoding_repair_is_that_of_ftfy_whatever_surrounds_the_damage():
+    chance = random.Random(0)
+    broken = [
+        word.encode().decode(code, "replace")
+        for word in ("é", "à", "àquele", "\u00a0", "“x”", "€", "😀", "да", "Ã©", "Ã\u00a0")
+        for code in ("latin-1", "cp1252", "cp1251", "mac_roman")
+    ]
+    odd = [*broken, *(each.replace("\u00a0", " ") for each in broken), "é", "Â", "Ã", "Œ", "\x1a", "\x85", "\n", "Ã?"]
+    plain = ["", " ", "a", "quele ", "s ", "?", "A.", "the quick brown fox jumps ", " " * 20]
+    texts = [
+        "".join(chance.choice(some) for _ in range(chance.randint(1, 3)) for some in (plain, plain, odd, plain))
+        for _ in range(5000)
+    ]
+    data = pa.table({"x": texts})
+    copy = ld.aplicar(empty_plan(data).agregar("reparar_codificacion", "x", incluir_parciales=True), data).datos
+    assert copy["x"].to_pylist() == [ftfy.fix_encoding(text) for text in texts]
 
 
 def test_bytes_that_are_not_utf8_are_left_as_they_are():
