@@ -4,7 +4,6 @@ import gc
 import weakref
 from dataclasses import dataclass
 
-import dask.dataframe as dd
 import pandas as pd
 import pytest
 
@@ -44,6 +43,8 @@ class Counting:
 
 @pytest.mark.parametrize("shuffles", [False, True])
 def test_few_states_wait_at_once(shuffles):
+    import dask.dataframe as dd
+
     frame = dd.from_pandas(pd.DataFrame({"x": range(PARTITIONS)}), npartitions=PARTITIONS)
     crowd = open_table(frame, {"nucleos": 2}).fold(Counting(shuffles))[0]
     assert crowd.partitions == PARTITIONS
