@@ -112,3 +112,13 @@ def test_one_bad_value_in_two_million_rows(engine):
             assert (found[key].n_afectados, found[key].trazabilidad["indices_fila"]) == (len(rows), rows), key
     assert found["city", "casi_duplicados_vocabulario"].trazabilidad["indices_fila"][0] == BAD
     assert profile.meta["n_pasadas"] == 3
+
+
+def test_the_few_repeats_among_varied_text_are_all_counted(engine):
+    notes = [f"note {number}" for number in range(60_000)]
+    notes[100:106], notes[200:203], notes[300] = ["twin"] * 6, ["Twin"] * 3, None
+    profile = ld.perfilar(pa.table({"note": notes}), motor=engine.motor, max_valores_exactos=1000)
+    assert profile.columnas.loc[0, ["moda", "frecuencia_moda"]].tolist() == ["twin", 6]
+    found = profile.hallazgos.set_index("tipo_hallazgo").loc["mayusculas_inconsistentes"]
+    assert (found["n_afectados"], found["unidad_conteo"]) == (2, "valor_distinto")
+    assert found["trazabilidad"]["indices_fila"] == [*range(100, 106), *range(200, 203)]

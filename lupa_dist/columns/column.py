@@ -82,10 +82,14 @@ class Column:
     """A cell is *present* if it is not null, not NaN, readable, and inside the declared universe.
 
     Masks and hashes have one entry per cell: per row, or per element for a field inside a list.
+    In a `loose` column of text, `distinct` may list a value more than once, each time with part of its count.
     """
 
-    def __init__(self, field: Field, array: pa.Array | pa.ChunkedArray, applicable: pa.Array | None = None) -> None:
+    def __init__(
+        self, field: Field, array: pa.Array | pa.ChunkedArray, applicable: pa.Array | None = None, loose: bool = False
+    ) -> None:
         self.field = field
+        self.loose = loose
         self.rows = len(array)
         self.parents: np.ndarray | None = None
         """The row of each element, for a field inside a list or map."""
@@ -118,7 +122,7 @@ class Column:
             is_plain = len(inner.dictionary) == len(inner)
             indices = self.array.indices if is_plain else inner.indices.take(self.array.indices)
             return inner.dictionary, past_the_end(indices, len(inner.dictionary))
-        return encode(self._storage) if isinstance(self._storage, pa.Array) else None
+        return encode(self._storage, loose=self.loose) if isinstance(self._storage, pa.Array) else None
 
     @lazy
     def null(self) -> np.ndarray:

@@ -14,9 +14,15 @@ _INDEX_BITS = np.uint64(20)
 _INDEX_MASK = np.uint64((1 << 20) - 1)
 
 
-def encode(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The different values, and the index of each cell among them; past the end for a null."""
-    if _is_varied_text(array) and (found := _encode_by_sorting(array.drop_null())):
+def encode(array: pa.Array, *, loose: bool = False) -> tuple[pa.Array, np.ndarray]:
+    """The different values, and the index of each cell among them; past the end for a null.
+
+    If `loose`, and nearly all values differ, the few that repeat are not looked for.
+    """
+    variety = _variety(array)
+    if variety > 0.9 and (
+        found := (_each_apart if loose and variety > 0.99 else _encode_by_sorting)(array.drop_null())
+    ):
         values, indices = found
         if not array.null_count:
             return values, indices
@@ -27,11 +33,16 @@ def encode(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return encoded.dictionary, past_the_end(encoded.indices, len(encoded.dictionary))
 
 
-def _is_varied_text(array: pa.Array) -> bool:
+def _variety(array: pa.Array) -> float:
+    """The share of different values in a stretch of a long array of text; 0 for any other."""
     if pa.types.is_decimal(array.type) or not 4 * _PROBE < len(array) <= _INDEX_MASK:
-        return False
+        return 0
     probe = array.slice(len(array) // 2, _PROBE).drop_null()
-    return bool(len(probe.unique()) > 0.9 * len(probe))
+    return len(probe.unique()) / max(1, len(probe))
+
+
+def _each_apart(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    return array, np.arange(len(array), dtype=np.int32)
 
 
 def past_the_end(indices: pa.Array, size: int) -> np.ndarray:
@@ -44,13 +55,11 @@ def _encode_by_sorting(array: pa.Array) -> tuple[pa.Array, np.ndarray] | None:
 
     Each sorted word is the top of a hash with the cell's index below it. None if two values share that top.
     """
-    if not len(array):
-        return None
     (hashes,) = byte_lanes(array, 0)
     words = np.sort((hashes & ~_INDEX_MASK) | np.arange(len(array), dtype=np.uint64))
     later = np.flatnonzero((words[1:] ^ words[:-1]) >> _INDEX_BITS == 0) + 1
     if not len(later):
-        return array, np.arange(len(array), dtype=np.int32)
+        return _each_apart(array)
     run_begins = np.maximum.accumulate(np.where(np.diff(later, prepend=-1) > 1, later - 1, 0))
     copies, originals = ((words[places] & _INDEX_MASK).view(np.int64) for places in (later, run_begins))
     if not pc.all(pc.equal(array.take(copies), array.take(originals))).as_py():

@@ -49,7 +49,7 @@ def byte_lanes(values: pa.Array, *seeds: int) -> list[np.ndarray]:
     if pa.types.is_string(values.type):
         values = values.view(pa.binary())
     lanes = (plh.col("value").nchash.xxh3_64(seed=seed).alias(str(seed)) for seed in seeds)
-    return [lane.to_numpy() for lane in pl.DataFrame(to_polars(values)).select(lanes)]
+    return [lane.to_numpy() for lane in pl.DataFrame(to_polars(values)).select_seq(lanes)]
 
 
 def hash_bytes(values: pa.Array) -> Hashes:

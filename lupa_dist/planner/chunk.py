@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -20,9 +20,10 @@ T = TypeVar("T")
 
 
 class Chunk:
-    """`data` holds the table's columns at the positions `columns`."""
+    """`data` holds the table's columns at the positions `columns`. Those in `loose` give a loose `Column`."""
 
-    def __init__(self, data: pa.Table, columns: Sequence[int]) -> None:
+    def __init__(self, data: pa.Table, columns: Sequence[int], loose: Collection[int] = ()) -> None:
+        self.loose = loose
         self.data = data
         self.columns = tuple(columns)
         self._places = {column: place for place, column in enumerate(columns)}
@@ -42,7 +43,7 @@ class Chunk:
         return self.data.select([self._places[column] for column in columns])
 
     def filter(self, mask: np.ndarray) -> Chunk:
-        return self if mask.all() else Chunk(self.data.filter(mask), self.columns)
+        return self if mask.all() else Chunk(self.data.filter(mask), self.columns, self.loose)
 
     @property
     def locators(self) -> np.ndarray:
@@ -55,7 +56,7 @@ class Chunk:
     def column(self, field: Field) -> Column:
         def build() -> Column:
             applicable = self.truth(field.applies) if field.applies else None
-            return Column(field, self.data.column(self._places[field.index]), applicable)
+            return Column(field, self.data.column(self._places[field.index]), applicable, field.index in self.loose)
 
         return self.shared(field, build)
 

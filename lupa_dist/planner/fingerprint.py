@@ -72,6 +72,7 @@ class Marks:
 @dataclass(frozen=True)
 class Fingerprint(Scan[Marks]):
     fields: tuple[Field, ...]
+    takes_loose = True
 
     @classmethod
     def for_columns(cls, schema: pa.Schema, columns: Iterable[int]) -> Fingerprint:

@@ -117,8 +117,9 @@ class Pass:
                 else:
                     yield piece
 
+        loose = set(self.columns).difference(*(task.columns for task in self.tasks if not task.takes_loose))
         for data in chunks(tables()):
-            chunk = self.scope.narrow(Chunk(data, self.columns))
+            chunk = self.scope.narrow(Chunk(data, self.columns, loose))
             states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk)))
             if len(chunk):
                 yield from self._update(states, chunk, buckets)

@@ -6,7 +6,7 @@ A task is a frozen dataclass. Equal tasks are run once, whoever asked for them.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import pyarrow as pa
 
@@ -17,6 +17,9 @@ S = TypeVar("S", bound=State)
 
 
 class Task(ABC, Generic[S]):
+    takes_loose: ClassVar[bool] = False
+    """Whether its state is the same from a loose `Column`, which is quicker to make."""
+
     @property
     @abstractmethod
     def columns(self) -> tuple[int, ...]:
@@ -44,7 +47,7 @@ class Exchange(Task[S]):
 
     @abstractmethod
     def emit(self, chunk: Chunk) -> pa.Table:
-        """Rows to shuffle by their first column, a `uint64` hash. Emit a key once per chunk."""
+        """Rows to shuffle by their first column, a `uint64` hash. Fold equal keys first."""
 
     @abstractmethod
     def reduce(self, rows: pa.Table) -> S:

@@ -177,6 +177,7 @@ class Variants(Exchange[Groups]):
 
     field: Field
     fold: Fold
+    takes_loose = True
 
     @property
     def columns(self) -> tuple[int, ...]:

@@ -45,6 +45,7 @@ class TraceRows(Scan[Traced]):
     key: tuple[Field, ...]
     ordered: bool
     limit: int
+    takes_loose = True
 
     @property
     def columns(self) -> tuple[int, ...]:

@@ -47,14 +47,20 @@ class Frequencies(Scan[Tally]):
 
     field: Field
     values: tuple[Any, ...]
+    takes_loose = True
 
     @property
     def columns(self) -> tuple[int, ...]:
         return self.field.columns
 
     def of(self, chunk: Chunk) -> Tally:
-        distinct = chunk.column(self.field).distinct
-        places = pc.index_in(distinct.values, pa.array(self.values, distinct.values.type))
+        column = chunk.column(self.field)
+        distinct = column.distinct
+        wanted = pa.array(self.values, distinct.values.type)
+        if column.in_numpy and len(distinct):
+            near = np.searchsorted(to_numpy(distinct.values), to_numpy(wanted))
+            distinct = distinct.take(np.unique(near.clip(max=len(distinct) - 1)))
+        places = pc.index_in(distinct.values, wanted)
         counts = np.zeros(len(self.values), dtype=np.int64)
-        counts[to_numpy(places.drop_null())] = distinct.counts[to_numpy(places.is_valid())]
+        np.add.at(counts, to_numpy(places.drop_null()), distinct.counts[to_numpy(places.is_valid())])
         return Tally({"counts": counts})

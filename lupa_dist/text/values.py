@@ -95,15 +95,26 @@ class TextValues:
     def with_digit(self) -> np.ndarray:
         return self.holding(ord("0"), ord("9"))
 
-    def _edge(self, places: np.ndarray, table: np.ndarray) -> np.ndarray:
-        return table[self.data.take(places, mode="clip")] & (self.sizes > 0) if len(self.data) else self.nothing()
+    def _bytes_at(self, places: np.ndarray) -> np.ndarray:
+        """For an empty value 0xFF, which is in no `byte_set`."""
+        found = self.data.take(places, mode="clip") if len(self.data) else np.zeros(len(self), np.uint8)
+        found[self.sizes == 0] = 0xFF
+        return found
+
+    @lazy
+    def _first_bytes(self) -> np.ndarray:
+        return self._bytes_at(self.offsets[:-1])
+
+    @lazy
+    def _last_bytes(self) -> np.ndarray:
+        return self._bytes_at(self.offsets[1:] - 1)
 
     def starting(self, table: np.ndarray) -> np.ndarray:
         """Values whose first byte is in a `byte_set`."""
-        return self._edge(self.offsets[:-1], table)
+        return table.take(self._first_bytes)
 
     def ending(self, table: np.ndarray) -> np.ndarray:
-        return self._edge(self.offsets[1:] - 1, table)
+        return table.take(self._last_bytes)
 
     @lazy
     def padded(self) -> np.ndarray:
