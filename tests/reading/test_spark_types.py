@@ -9,14 +9,14 @@ POINT = struct.pack("<BIdd", 1, 1, 1.0, 2.0)
 def test_types_that_arrow_lacks_are_converted_at_any_depth(spark):
     expressions = {
         "INTERVAL '1-2' YEAR TO MONTH": "INTERVAL '1-2' YEAR TO MONTH",
-        "make_interval(0, 1, 0, 2)": "1 months 2 days",
         "named_struct('a', 1, 'a', 'x', 'A', 3)": {"a": 1, "a_2": "x", "A": 3},
         "array(named_struct('a.b', 1, 'a.b', 2), NULL)": [{"a.b": 1, "a.b_2": 2}, None],
         "NULL": None,
         "array(timestamp_seconds(0))": [datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)],
     }
     if spark.version >= "4":
-        expressions["struct()"] = "{}"
+        # pyspark 3.5 cannot even give the schema of a frame with a calendar interval.
+        expressions |= {"make_interval(0, 1, 0, 2)": "1 months 2 days", "struct()": "{}"}
         expressions |= {"parse_json('{\"a\": 1}')": '{"a":1}', "map('k', parse_json('[1]'))": [("k", "[1]")]}
     if spark.version >= "4.2":
         expressions[f"st_geomfromwkb(X'{POINT.hex()}', 4326)"] = POINT
