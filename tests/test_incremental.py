@@ -117,7 +117,8 @@ def test_only_new_rows_are_read_and_what_cannot_merge_is_stale(engine, table):
         assert findings.loc[key, ["estado", "version_descrita"]].tolist() == ["desactualizado", 1]
         assert "version 1" in findings.loc[key, "descripcion"]
     assert second.general["filas_duplicadas"] is None
-    columns, fresh = (each.columnas.set_index("columna") for each in (second, ld.perfilar(table, motor="dask", **CAPS)))
+    whole = ld.perfilar(table, motor=engine.motor, diagnosticos=False, **CAPS)
+    columns, fresh = (each.columnas.set_index("columna") for each in (second, whole))
     assert columns["n_faltantes"].equals(fresh["n_faltantes"])
     assert columns.loc["zona", "frecuencia_moda"] == fresh.loc["zona", "frecuencia_moda"]
     assert columns["n_outliers"].isna()["monto"]

@@ -132,7 +132,7 @@ def sql(query):
     with duckdb.connect() as database:
         database.register("t", SALES)
         database.register("p", PARENTS)
-        return database.sql(query).fetchone()
+        return database.sql(query).fetchall()[0]
 
 
 def expected(rule):

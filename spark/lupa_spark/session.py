@@ -26,6 +26,12 @@ LOCAL_SETTINGS = {
     # Spark already runs one Python worker per core.
     "spark.executorEnv.POLARS_MAX_THREADS": "1",
     "spark.databricks.delta.snapshotPartitions": "2",
+    # Dates before 1582 as Arrow and Spark 4 take them. Spark 3.5 would refuse them.
+    **{
+        f"spark.sql.parquet.{kind}RebaseModeIn{step}": "CORRECTED"
+        for kind in ("datetime", "int96")
+        for step in ("Read", "Write")
+    },
 }
 
 

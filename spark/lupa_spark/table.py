@@ -45,6 +45,7 @@ _MAX_TASKS = 2048
 _CLOSURE_BYTES = 8 << 20
 _OURS = {f"{k.__module__}.{k.__name__}": k for k in (InputChanged, ErrorEntrada, ErrorEntorno, ErrorEjecucion)}
 _RAISED_BY_US = re.compile(rf"^\s*({'|'.join(map(re.escape, _OURS))}): (.*)", re.MULTILINE)
+_CONDITION = re.compile(r"org\.apache\.spark\.[\w.]+Exception: \[([A-Z_.]+)\]")
 _COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -193,5 +194,6 @@ def engine_errors() -> Iterator[None]:
                 "Spark ran out of memory. Raise limite_memoria or, for a session of your own, its memory settings."
             ) from None
         getter = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
-        cause = (getter and getter()) or type(error).__name__
+        inner = _CONDITION.search(str(error))
+        cause = (getter and getter()) or (inner and inner[1]) or type(error).__name__
         raise ErrorEjecucion(f"Spark failed with {cause}. Its log has the details.") from None

@@ -1,6 +1,11 @@
 import datetime
 import struct
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import lupa_dist as ld
 from lupa_dist.api.opening import open_table
 
 POINT = struct.pack("<BIdd", 1, 1, 1.0, 2.0)
@@ -24,3 +29,10 @@ def test_types_that_arrow_lacks_are_converted_at_any_depth(spark):
     assert [column[0].as_py() for column in table.columns] == list(expressions.values())
     if spark.version >= "4.2":
         assert table.schema[-1].metadata[b"ARROW:extension:metadata"] == b'{"crs": "EPSG:4326"}'
+
+
+def test_a_refusal_of_spark_is_named_by_its_condition(spark, tmp_path):
+    pq.write_table(pa.table({"day": [datetime.date(1, 1, 1)]}), tmp_path / "0.parquet")
+    frame = spark.read.option("datetimeRebaseMode", "EXCEPTION").parquet(str(tmp_path))
+    with pytest.raises(ld.ErrorEjecucion, match="READ_ANCIENT_DATETIME"):
+        ld.perfilar(frame)
