@@ -77,7 +77,11 @@ class SparkEngine:
         return frame.toDF(*table.column_names)
 
     def collect(self, frame):
-        return frame.toArrow() if hasattr(frame, "toArrow") else pa.Table.from_pandas(frame.toPandas())
+        if hasattr(type(frame), "toArrow"):
+            return frame.toArrow()
+        # pyspark 3.5, where toPandas would turn integers with nulls into floats.
+        batches = frame._collect_as_arrow()
+        return pa.Table.from_batches(batches) if batches else pa.Table.from_pandas(frame.toPandas())
 
 
 def free_port():

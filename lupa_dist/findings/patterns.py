@@ -79,7 +79,8 @@ class OddlyShaped(TextSelector):
         odd = ~to_mask(pc.is_in(patterns, usual)) & self.patterned.filled(text)
         if odd.any() and self.loose:
             encoded = pc.filter(patterns, odd).dictionary_encode()
-            excused = to_mask(pc.is_in(self._outline(encoded.dictionary), self._outline(usual)))
+            outlines = self._outline(pa.concat_arrays([usual, encoded.dictionary]))
+            excused = to_mask(pc.is_in(outlines[len(usual) :], outlines[: len(usual)]))
             odd[odd] = ~excused[to_numpy(encoded.indices)]
         return odd & ~text.trimmed.where(odd, lambda some: are_dates(TextValues(some))) if "date" in self.loose else odd
 
