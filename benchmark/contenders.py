@@ -53,9 +53,12 @@ def lupa_spark_path(folder):
 
 
 def _thousand_rows(folder):
-    import pyarrow.dataset
+    """Not by `dataset.head`, whose threads go on reading while the clock runs."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
-    return _without_decimals(pyarrow.dataset.dataset(folder).head(1000))
+    first = pq.ParquetFile(os.path.join(folder, min(os.listdir(folder))))
+    return _without_decimals(pa.table(next(first.iter_batches(1000))))
 
 
 def lupa_small(folder):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 DTYPES = {"count": "Int64", "real": "float64", "flag": "boolean", "text": "object"}
+_PARSED = {kind: pd.api.types.pandas_dtype(name) for kind, name in DTYPES.items()}
 
 Layout = Mapping[str, str]
 """The columns of a table, each with a key of `DTYPES`. `text` also holds lists and mappings."""
@@ -25,9 +26,9 @@ def layout(declared: str) -> dict[str, str]:
 def table(records: Iterable[Mapping[str, Any]], columns: Layout) -> pd.DataFrame:
     """A table whose columns and types do not depend on its rows."""
     rows = list(records)
-    return pd.DataFrame(
-        {name: pd.Series([row.get(name) for row in rows], dtype=DTYPES[kind]) for name, kind in columns.items()}
-    )
+    index = pd.RangeIndex(len(rows))
+    cells = {name: pd.Series([row.get(name) for row in rows], index, _PARSED[kind]) for name, kind in columns.items()}
+    return pd.DataFrame(cells, index)
 
 
 def plain(value: Any) -> Any:
