@@ -41,7 +41,10 @@ def main() -> None:
     parser.add_argument("figures", type=Path, nargs="+")
     parser.add_argument("image", type=Path)
     arguments = parser.parse_args()
-    tables = {table: found for file in arguments.figures for table, found in json.loads(file.read_text()).items()}
+    tables: dict[str, dict[str, dict]] = {}
+    for file in arguments.figures:
+        for table, found in json.loads(file.read_text()).items():
+            tables.setdefault(table, {}).update(found)
     draw(tables).savefig(arguments.image, dpi=110)
 
 

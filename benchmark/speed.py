@@ -69,36 +69,51 @@ def run(name: str, folder: Path, limit: float = math.inf) -> Measured:
     return isolated(program, name, folder, python=python, env=_NO_TELEMETRY | jar, limit=limit)
 
 
-def measure(name: str, folder: Path, repeat: int, limit: float) -> dict[str, Any]:
-    """The median time and the peak memory. A run of over a minute is not repeated."""
-    try:
-        runs = [run(name, folder, limit)]
-        runs += [run(name, folder, limit) for _ in range(repeat - 1 if runs[0].result < _REPEATED_UNDER else 0)]
-    except Unfinished as error:
-        print(f"  {name:<24}{error}", flush=True)
-        return {"unfinished": str(error)}
-    seconds, peak = statistics.median(each.result for each in runs), max(each.peak_bytes for each in runs) / 1e9
-    largest = ", ".join(f"{role} {size / 1e9:.2f}" for role, size in runs[0].peak_by_role.items())
-    print(f"  {name:<24}{seconds:>9.2f} s{peak:>7.2f} GB in all (largest {largest})", flush=True)
-    return {"seconds": seconds, "gigabytes": peak}
+def measure(names: list[str], folder: Path, repeat: int, limit: float) -> dict[str, dict[str, Any]]:
+    """The median time and the peak memory of each. A run of over a minute is not repeated.
+
+    The contenders take turns, so that a slow spell of the machine does not fall on one alone.
+    """
+    runs: dict[str, list[Measured]] = {name: [] for name in names}
+    stopped = {}
+    for _ in range(repeat):
+        for name, done in runs.items():
+            if name in stopped or (done and done[0].result >= _REPEATED_UNDER):
+                continue
+            try:
+                done.append(last := run(name, folder, limit))
+            except Unfinished as error:
+                stopped[name] = {"unfinished": str(error)}
+                print(f"  {name:<24}{error}", flush=True)
+                continue
+            largest = ", ".join(f"{role} {size / 1e9:.2f}" for role, size in last.peak_by_role.items())
+            print(f"  {name:<24}{last.result:>9.2f} s{last.peak_bytes / 1e9:>7.2f} GB in all ({largest})", flush=True)
+    return {name: stopped.get(name) or _summary(done) for name, done in runs.items()}
+
+
+def _summary(runs: list[Measured]) -> dict[str, Any]:
+    peak = max(each.peak_bytes for each in runs)
+    return {"seconds": statistics.median(each.result for each in runs), "gigabytes": peak / 1e9}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tables", default="lineitem,dirty,wide")
     parser.add_argument("--peers", default=",".join(peer for _, peer, _ in RATIOS))
+    parser.add_argument("--skip", default="", help="our contenders to leave out, such as lupa_spark_path")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--limit", type=float, default=600, help="the seconds after which a run is stopped")
     parser.add_argument("--scale", type=float, default=1, help="of lineitem")
     parser.add_argument("--save", type=Path, help="also write the figures as JSON, for benchmark.plot")
     arguments = parser.parse_args()
-    ratios = [ratio for ratio in RATIOS if ratio[1] in arguments.peers.split(",")]
+    peers, skipped = arguments.peers.split(","), arguments.skip.split(",")
+    ratios = [ratio for ratio in RATIOS if ratio[1] in peers and ratio[0] not in skipped]
     names = list(dict.fromkeys(name for ours, peer, _ in ratios for name in (ours, peer)))
     figures = {}
     for table in arguments.tables.split(","):
         folder = folder_of(table, arguments.scale)
         print(f"\n{table}")
-        found = figures[table] = {name: measure(name, folder, arguments.repeat, arguments.limit) for name in names}
+        found = figures[table] = measure(names, folder, arguments.repeat, arguments.limit)
         for ours, peer, target in ratios:
             if "seconds" in found[ours] and "seconds" in found[peer]:
                 ratio = found[ours]["seconds"] / found[peer]["seconds"]
