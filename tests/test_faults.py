@@ -221,3 +221,15 @@ def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, sen
     assert list(scratch.iterdir()) == []
     with pytest.raises(ld.ErrorAlmacen):
         ld.leer_perfil(tmp_path / "store", long_table.name)
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
+def test_an_error_in_tidying_up_does_not_hide_the_signal(spark, stop):
+    from lupa_spark.table import engine_errors
+
+    with pytest.raises(stop), engine_errors():
+        try:
+            raise stop
+        finally:
+            spark.sql("SELECT no_such_column")

@@ -174,6 +174,13 @@ class SparkTable(Table):
         return SparkTable(self.session, schema, Origin("derivada"), plan)
 
 
+def _stop_behind(error: BaseException | None) -> BaseException | None:
+    """The Ctrl-C or exit that was under way when pyspark, tidying up on a broken connection, raised this."""
+    while isinstance(error, Exception):
+        error = error.__context__
+    return error if isinstance(error, KeyboardInterrupt | SystemExit) else None
+
+
 @contextmanager
 def engine_errors() -> Iterator[None]:
     """Replace Spark's exceptions, whose traces run for pages and may quote cells, with one line."""
@@ -182,6 +189,8 @@ def engine_errors() -> Iterator[None]:
     except Exception as error:
         if not type(error).__module__.startswith(("pyspark", "py4j")):
             raise
+        if stop := _stop_behind(error):
+            raise stop from None
         _, found, rest = str(error).partition("ModuleNotFoundError: No module named ")
         if found:
             raise missing_on_worker(rest.split()[0].strip("'")) from None
