@@ -228,8 +228,11 @@ def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, sen
 def test_an_error_in_tidying_up_does_not_hide_the_signal(spark, stop):
     from lupa_spark.table import engine_errors
 
-    with pytest.raises(stop), engine_errors():
+    def interrupted():
         try:
             raise stop
         finally:
             spark.sql("SELECT no_such_column")
+
+    with pytest.raises(stop), engine_errors():
+        interrupted()
