@@ -100,14 +100,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tables", default="lineitem,dirty,wide")
     parser.add_argument("--peers", default=",".join(peer for _, peer, _ in RATIOS))
-    parser.add_argument("--skip", default="", help="our contenders to leave out, such as lupa_spark_path")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--limit", type=float, default=600, help="the seconds after which a run is stopped")
     parser.add_argument("--scale", type=float, default=1, help="of lineitem")
     parser.add_argument("--save", type=Path, help="also write the figures as JSON, for benchmark.plot")
     arguments = parser.parse_args()
-    peers, skipped = arguments.peers.split(","), arguments.skip.split(",")
-    ratios = [ratio for ratio in RATIOS if ratio[1] in peers and ratio[0] not in skipped]
+    ratios = [ratio for ratio in RATIOS if ratio[1] in arguments.peers.split(",")]
     names = list(dict.fromkeys(name for ours, peer, _ in ratios for name in (ours, peer)))
     figures = {}
     for table in arguments.tables.split(","):

@@ -20,9 +20,8 @@ def encode(array: pa.Array, *, loose: bool = False) -> tuple[pa.Array, np.ndarra
     If `loose`, and nearly all values differ, the few that repeat are not looked for.
     """
     variety = _variety(array)
-    if variety > 0.9 and (
-        found := (_each_apart if loose and variety > 0.99 else _encode_by_sorting)(array.drop_null())
-    ):
+    method = _each_apart if loose and variety > 0.99 else _encode_by_sorting
+    if variety > 0.9 and (found := method(array.drop_null())):
         values, indices = found
         if not array.null_count:
             return values, indices

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-DTYPES = {"count": "Int64", "real": "float64", "flag": "boolean", "text": "object"}
-_PARSED = {kind: pd.api.types.pandas_dtype(name) for kind, name in DTYPES.items()}
+DTYPES = {"count": pd.Int64Dtype(), "real": np.dtype(float), "flag": pd.BooleanDtype(), "text": np.dtype(object)}
 
 Layout = Mapping[str, str]
 """The columns of a table, each with a key of `DTYPES`. `text` also holds lists and mappings."""
@@ -27,7 +26,7 @@ def table(records: Iterable[Mapping[str, Any]], columns: Layout) -> pd.DataFrame
     """A table whose columns and types do not depend on its rows."""
     rows = list(records)
     index = pd.RangeIndex(len(rows))
-    cells = {name: pd.Series([row.get(name) for row in rows], index, _PARSED[kind]) for name, kind in columns.items()}
+    cells = {name: pd.Series([row.get(name) for row in rows], index, DTYPES[kind]) for name, kind in columns.items()}
     return pd.DataFrame(cells, index)
 
 
