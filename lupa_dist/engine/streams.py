@@ -22,6 +22,8 @@ _ENOUGH_ROWS = 100_000
 CHUNK_BYTES = 48 << 20
 BUCKET_BYTES = 96 << 20
 _BUCKET_ROWS = 250_000
+_OUTBOX_BYTES = 16 << 20
+_JOINED_BYTES = 16 << 20
 _SPILL_GROUPS = 64
 
 
@@ -73,20 +75,44 @@ def scatter(rows: pa.Table, tag: int, buckets: int, table_rows: int | None = Non
         yield Keyed((tag * used + place) % buckets, tag, piece)
 
 
+class Outbox:
+    """Rows that wait to be scattered, so that each bucket gets a few large pieces instead of one from every chunk."""
+
+    def __init__(self, buckets: int, table_rows: int | None, budget: int = _OUTBOX_BYTES) -> None:
+        self.buckets, self.table_rows, self.budget = buckets, table_rows, budget
+        self.held: dict[int, list[pa.Table]] = {}
+        self.sizes: Counter[int] = Counter()
+
+    def add(self, tag: int, rows: pa.Table) -> Iterator[Keyed]:
+        """Past the budget, the tag that holds most goes out."""
+        self.held.setdefault(tag, []).append(rows)
+        self.sizes[tag] += rows.get_total_buffer_size()
+        while self.sizes.total() > self.budget:
+            yield from self._send(self.sizes.most_common(1)[0][0])
+
+    def close(self) -> Iterator[Keyed]:
+        for tag in list(self.held):
+            yield from self._send(tag)
+
+    def _send(self, tag: int) -> Iterator[Keyed]:
+        del self.sizes[tag]
+        return scatter(pa.concat_tables(self.held.pop(tag)), tag, self.buckets, self.table_rows)
+
+
 def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple[int, pa.Table]]:
     """Join keyed rows by tag into tables in which no hash is split.
 
     Past the budget, rows go to a temporary file, grouped by the low bits of their hash, so the number of
     buckets that an engine picks affects speed alone.
     """
-    held: dict[int, list[pa.Table]] = {}
+    held: dict[int, list[Keyed]] = {}
     size = 0
     spill: _Spill | None = None
     try:
         for item in keyed:
             stop_if_abandoned()
-            held.setdefault(item.tag, []).append(item.rows)
-            size += item.rows.nbytes
+            held.setdefault(item.tag, []).append(item)
+            size += item.rows.get_total_buffer_size()
             if size > budget:
                 spill = spill or _Spill(budget)
                 spill.add(held)
@@ -96,11 +122,26 @@ def gather(keyed: Iterable[Keyed], budget: int = BUCKET_BYTES) -> Iterator[tuple
             held.clear()
             yield from spill.read()
         for tag in list(held):
-            stop_if_abandoned()
-            yield tag, pa.concat_tables(held.pop(tag))
+            for rows in _whole_buckets(held.pop(tag)):
+                stop_if_abandoned()
+                yield tag, rows
     finally:
         if spill:
             spill.file.close()
+
+
+def _whole_buckets(items: list[Keyed]) -> Iterator[pa.Table]:
+    """A task may get many buckets, and a kernel takes several times the memory of its table. Empties `items`."""
+    items.sort(key=lambda item: item.bucket, reverse=True)
+    joined: list[pa.Table] = []
+    size = 0
+    while items:
+        item = items.pop()
+        joined.append(item.rows)
+        size += item.rows.get_total_buffer_size()
+        if not items or (size > _JOINED_BYTES and items[-1].bucket != item.bucket):
+            yield pa.concat_tables(joined)
+            joined, size = [], 0
 
 
 class _Spill:
@@ -115,9 +156,9 @@ class _Spill:
         self.sizes: Counter[int] = Counter()
         self.spans: dict[tuple[int, int | None], list[tuple[int, int]]] = {}
 
-    def add(self, held: dict[int, list[pa.Table]]) -> None:
-        for tag, tables in held.items():
-            rows = pa.concat_tables(tables)
+    def add(self, held: dict[int, list[Keyed]]) -> None:
+        for tag, items in held.items():
+            rows = pa.concat_tables(item.rows for item in items)
             self.sizes[tag] += rows.nbytes
             if self.sizes[tag] <= self.budget:
                 self._write(tag, None, rows)

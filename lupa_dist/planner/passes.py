@@ -26,7 +26,7 @@ from lupa_dist.engine.faults import InputChanged
 from lupa_dist.engine.job import Failure
 from lupa_dist.engine.notes import merge_notes
 from lupa_dist.engine.source import Positions
-from lupa_dist.engine.streams import chunks, gather, scatter
+from lupa_dist.engine.streams import Outbox, chunks, gather
 from lupa_dist.planner.chunk import Chunk
 from lupa_dist.planner.fingerprint import Fingerprint, Mark, Marks
 from lupa_dist.planner.steps import Steps, ask, failure_of
@@ -118,23 +118,25 @@ class Pass:
                     yield piece
 
         loose = set(self.columns).difference(*(task.columns for task in self.tasks if not task.takes_loose))
+        outbox = Outbox(buckets, self.rows)
         for data in chunks(tables()):
             chunk = self.scope.narrow(Chunk(data, self.columns, loose))
             states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk)))
             if len(chunk):
-                yield from self._update(states, chunk, buckets)
+                yield from self._update(states, chunk, outbox)
+        yield from outbox.close()
         for tag, task in enumerate(self.tasks):
             if isinstance(task, Scan) and tag in states and not isinstance(states[tag], Failure):
                 states[tag] = _guarded(task.settle, states[tag])
         yield states
 
-    def _update(self, states: States, chunk: Chunk, buckets: int) -> Iterator[Keyed]:
+    def _update(self, states: States, chunk: Chunk, outbox: Outbox) -> Iterator[Keyed]:
         for tag, task in enumerate(self.tasks):
             if isinstance(states.get(tag), Failure):
                 continue
             try:
                 if isinstance(task, Exchange):
-                    yield from scatter(task.emit(chunk), tag, buckets, self.rows)
+                    yield from outbox.add(tag, task.emit(chunk))
                 elif isinstance(task, Scan):
                     states[tag] = task.update(states[tag], chunk) if tag in states else task.of(chunk)
             except Exception as error:

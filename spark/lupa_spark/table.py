@@ -33,6 +33,7 @@ from lupa_dist.engine.portable import portable_schema
 from lupa_dist.engine.streams import Step
 from lupa_dist.errors import ErrorEjecucion, ErrorEntorno, ErrorEntrada, missing_on_worker
 from lupa_spark import workers
+from lupa_spark.packing import packed, packs_of
 from lupa_spark.types import positional, spark_schema
 
 Plan = Callable[[Sequence[int]], tuple[DataFrame, workers.Decoder]]
@@ -67,8 +68,10 @@ class SparkTable(Table):
     @classmethod
     def _of_positional(cls, frame: DataFrame, schema: pa.Schema, origin: Origin) -> SparkTable:
         def plan(columns: Sequence[int]) -> tuple[DataFrame, workers.Decoder]:
-            selected = frame.select(*(F.col(f"c{i}").alias(f"c{place}") for place, i in enumerate(columns)))
-            return selected, partial(workers.read_frame, pa.schema([schema.field(i) for i in columns]))
+            fields = frame.schema.fields
+            packs = packs_of([fields[i].dataType for i in columns], frame.sparkSession.version)
+            selected = frame.select(*packed([f"c{i}" for i in columns], packs))
+            return selected, partial(workers.read_frame, pa.schema([schema.field(i) for i in columns]), packs)
 
         return cls(frame.sparkSession, schema, origin, plan, frame)
 

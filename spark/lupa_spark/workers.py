@@ -12,6 +12,7 @@ from lupa_dist.engine import Job, Keyed, Part, Piece, States, merge_states
 from lupa_dist.engine.source import read_part
 from lupa_dist.engine.streams import Step, scatter, typed_chunks
 from lupa_dist.errors import ErrorLupa
+from lupa_spark.packing import Packs, unpacked
 
 Batches = Iterator[pa.RecordBatch]
 Decoder = Callable[[Batches], Iterator[Piece]]
@@ -59,7 +60,10 @@ def _batch(records: list[tuple[int, int, bool, bytes]]) -> pa.RecordBatch:
 def _decode(batches: Batches, states: States) -> Iterator[Keyed]:
     """Yield the keyed rows, and merge the states met on the way into `states`."""
     for batch in batches:
-        for bucket, tag, keyed, payload in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+        *labels, payloads = batch.columns
+        for bucket, tag, keyed, cell in zip(*(label.to_pylist() for label in labels), payloads, strict=True):
+            # A copy, since a view would be misaligned and would keep the whole batch in memory.
+            payload = cell.as_py()
             if keyed:
                 yield Keyed(bucket, tag, from_ipc(payload))
             else:
@@ -93,9 +97,9 @@ def export_ipc(decode: Decoder, schema: pa.Schema, batches: Batches) -> Batches:
     return _encode(Keyed(0, 0, chunk) for chunk in typed_chunks(decode(batches), schema))
 
 
-def read_frame(schema: pa.Schema, batches: Batches) -> Iterator[Piece]:
+def read_frame(schema: pa.Schema, packs: Packs, batches: Batches) -> Iterator[Piece]:
     """Rows as Spark sends them. The cast relabels timestamps from the session's zone to UTC."""
-    return (conform(pa.Table.from_batches([batch]), schema) for batch in batches)
+    return (conform(unpacked(batch, packs), schema) for batch in batches)
 
 
 def read_parts(parts: Sequence[Part] | None, columns: Sequence[int], batches: Batches) -> Iterator[Piece]:
