@@ -48,7 +48,7 @@ def shuffle(emitters: Sequence[Delayed], buckets: int, scheduler: Scheduler) -> 
 
 
 def _pack(item: Keyed) -> _Packed:
-    return item.bucket, item.tag, to_ipc(item.rows)
+    return item.bucket, item.tag, to_ipc(item.rows, "lz4")
 
 
 def _unpack(groups: Iterable[list[_Packed]]) -> Iterator[Keyed]:

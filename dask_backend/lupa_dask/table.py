@@ -69,7 +69,8 @@ class DaskTable(Table):
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         buckets = self._buckets()
         shared = delayed(job, traverse=False, pure=False)
-        emitters = [task(_emitter, shared, reader, buckets) for reader in self.readers]
+        runs = self.source.runs(self.scheduler.slots) if self.source else [[i] for i in range(len(self.readers))]
+        emitters = [task(_emitter, shared, buckets, *(self.readers[i] for i in run)) for run in runs]
         if job.shuffles and emitters:
             mapped, filled = shuffle(emitters, buckets, self.scheduler)
             results = [mapped, merged([task(_reduce, shared, bucket) for bucket in filled])]
@@ -137,12 +138,12 @@ def _part_reader(part: Any, index: int) -> Reader:
     return partial(read_part, part, index)
 
 
-def _map(job: Job, reader: Reader, buckets: int) -> Iterator[Keyed | States]:
-    return job.map(reader(job.columns), buckets)
+def _map(job: Job, readers: Sequence[Reader], buckets: int) -> Iterator[Keyed | States]:
+    return job.map((piece for reader in readers for piece in reader(job.columns)), buckets)
 
 
-def _emitter(job: Job, reader: Reader, buckets: int) -> Any:
-    return partial(_map, job, reader, buckets)
+def _emitter(job: Job, buckets: int, *readers: Reader) -> Any:
+    return partial(_map, job, readers, buckets)
 
 
 def _states(emitter: Any) -> States:

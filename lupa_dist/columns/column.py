@@ -60,7 +60,17 @@ class Counts:
         return cls(encoded.dictionary, totals)
 
     def merge(self, other: Counts) -> Counts:
-        return Counts.of(pa.concat_arrays([self.values, other.values]), np.concatenate([self.counts, other.counts]))
+        if self.values.equals(other.values):
+            return Counts(self.values, self.counts + other.counts)
+        values, counts = pa.concat_arrays([self.values, other.values]), np.concatenate([self.counts, other.counts])
+        if values.type not in (pa.int64(), pa.float64()):
+            return Counts.of(values, counts)
+        # Numbers come in order, and a stable sort joins two ordered runs in one sweep.
+        numbers = to_numpy(values)
+        order = np.argsort(numbers, kind="stable")
+        numbers = numbers[order]
+        starts = run_starts(numbers)
+        return Counts(pa.array(numbers[starts]), np.add.reduceat(counts[order], starts))
 
 
 def hash_values(values: pa.Array | np.ndarray, nanos: bool = False) -> Hashes:

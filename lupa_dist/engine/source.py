@@ -15,6 +15,9 @@ from lupa_dist.engine.table import ROW, Origin
 OFFSET_BITS = 40
 """A locator is the part's index, shifted left by this much, plus the row's offset in the part."""
 
+_RUNS_A_SLOT = 4
+_PARTS_A_RUN = 8
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -97,6 +100,16 @@ class Source:
         counts = [part.rows for part in self.parts if not isinstance(part, _Skipped)]
         known = [count for count in counts if count is not None]
         return replace(self.origin, parts=parts, rows=sum(known) if len(known) == len(counts) else None)
+
+    def runs(self, slots: int) -> list[list[int]]:
+        """The parts in runs of like size, several for each slot. A run builds one state, where each part would its own."""
+        count = slots * max(_RUNS_A_SLOT, -(-len(self.parts) // (slots * _PARTS_A_RUN)))
+        if count >= len(self.parts):
+            return [[index] for index in range(len(self.parts))]
+        known = all(part.rows is not None for part in self.parts)
+        sizes = np.array([not isinstance(part, _Skipped) and 1 + known * (part.rows or 0) for part in self.parts])
+        middles = (np.cumsum(sizes) - sizes / 2) * count // max(1, sizes.sum())
+        return [run.tolist() for run in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(middles)) + 1)]
 
     def pruned(self, conditions: Sequence[Condition]) -> Source:
         return self._keeping([part.may_match(conditions) for part in self.parts])
