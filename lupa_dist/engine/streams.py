@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -158,14 +159,15 @@ class _Spill:
 
     def add(self, held: dict[int, list[Keyed]]) -> None:
         for tag, items in held.items():
-            rows = pa.concat_tables(item.rows for item in items)
-            self.sizes[tag] += rows.nbytes
+            self.sizes[tag] += sum(item.rows.get_total_buffer_size() for item in items)
+            tables = chunks(item.rows for item in items)
             if self.sizes[tag] <= self.budget:
-                self._write(tag, None, rows)
+                for rows in tables:
+                    self._write(tag, None, rows)
                 continue
-            rows = pa.concat_tables([*self._pieces(self.spans.pop((tag, None), [])), rows])
-            for label, piece in _split(rows, to_numpy(rows.column(0)) % np.uint64(_SPILL_GROUPS)):
-                self._write(tag, label, piece)
+            for rows in chain(self._pieces(self.spans.pop((tag, None), [])), tables):
+                for label, piece in _split(rows, to_numpy(rows.column(0)) % np.uint64(_SPILL_GROUPS)):
+                    self._write(tag, label, piece)
 
     def read(self) -> Iterator[tuple[int, pa.Table]]:
         for (tag, _), spans in self.spans.items():

@@ -5,9 +5,11 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from lupa_dist.arrays import conform, from_ipc, to_ipc
+from lupa_dist.arrays import conform, from_ipc, to_ipc, to_numpy
 from lupa_dist.engine import Job, Keyed, Part, Piece, States, merge_states
 from lupa_dist.engine.source import read_part
 from lupa_dist.engine.streams import Step, scatter, typed_chunks
@@ -22,6 +24,7 @@ BUCKETS = 256
 RECORD_DDL = "bucket int, tag int, keyed boolean, payload binary"
 _RECORD = pa.schema([("bucket", pa.int32()), ("tag", pa.int32()), ("keyed", pa.bool_()), ("payload", pa.binary())])
 _BATCH_BYTES = 4 << 20
+_ROW_BYTES = 4 << 10
 
 ERROR_TAG = -(2**31)
 """Carries an `ErrorLupa` to the driver, which would otherwise get it wrapped in a Java trace."""
@@ -57,13 +60,28 @@ def _batch(records: list[tuple[int, int, bool, bytes]]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([list(column) for column in zip(*records, strict=True)], schema=_RECORD)
 
 
+def _padded(batches: Batches) -> Batches:
+    """Follow each record with empty ones, in step with its size.
+
+    After a shuffle Spark 3.5 sends 10,000 records a batch, however large they are, and a state can take megabytes.
+    """
+    for batch in batches:
+        *labels, payloads = batch.columns
+        copies = 1 + to_numpy(pc.binary_length(payloads)) // _ROW_BYTES
+        source = np.repeat(np.arange(len(batch)), copies)
+        firsts = pa.array(source, mask=np.diff(source, prepend=-1) == 0)
+        columns = [*(label.take(source) for label in labels), payloads.take(firsts)]
+        yield pa.RecordBatch.from_arrays(columns, schema=_RECORD)
+
+
 def _decode(batches: Batches, states: States) -> Iterator[Keyed]:
     """Yield the keyed rows, and merge the states met on the way into `states`."""
     for batch in batches:
         *labels, payloads = batch.columns
-        for bucket, tag, keyed, cell in zip(*(label.to_pylist() for label in labels), payloads, strict=True):
+        filled = np.flatnonzero(to_numpy(payloads.is_valid()))
+        for row, bucket, tag, keyed in zip(filled, *(label.take(filled).to_pylist() for label in labels), strict=True):
             # A copy, since a view would be misaligned and would keep the whole batch in memory.
-            payload = cell.as_py()
+            payload = payloads[row].as_py()
             if keyed:
                 yield Keyed(bucket, tag, from_ipc(payload))
             else:
@@ -73,7 +91,7 @@ def _decode(batches: Batches, states: States) -> Iterator[Keyed]:
 
 def map_job(job: Job, decode: Decoder, batches: Batches) -> Batches:
     try:
-        yield from _encode(job.map(decode(batches), BUCKETS))
+        yield from _padded(_encode(job.map(decode(batches), BUCKETS)))
     except ErrorLupa as error:
         yield from _encode([{ERROR_TAG: CarriedError(error)}])
 
@@ -85,7 +103,8 @@ def reduce_job(job: Job, batches: Batches) -> Batches:
 
 
 def scatter_rows(decode: Decoder, schema: pa.Schema, batches: Batches) -> Batches:
-    return _encode(item for chunk in typed_chunks(decode(batches), schema) for item in scatter(chunk, 0, BUCKETS))
+    tables = typed_chunks(decode(batches), schema)
+    return _padded(_encode(item for chunk in tables for item in scatter(chunk, 0, BUCKETS)))
 
 
 def export_rows(decode: Decoder, schema: pa.Schema, portable: pa.Schema, batches: Batches) -> Batches:
