@@ -63,6 +63,15 @@ def test_moments(values, chance):
     assert state.kurtosis() == pytest.approx(stats.kurtosis(values, bias=False), abs=1e-9)
 
 
+@given(INTEGERS | st.lists(st.floats(allow_nan=False) | st.just(-0.0), min_size=1) | WORDS, st.randoms())
+def test_value_counts(values, chance):
+    schema = pa.schema({"x": pa.array([*values, "" if None in values else values[0]]).type})
+    state = merged(values, lambda part: Column(Field.of(schema, 0), pa.array(part, schema[0].type)).distinct, chance)
+    expected = Counter(value for value in values if value is not None)
+    assert sorted(zip(state.values.to_pylist(), state.counts, strict=True)) == sorted(expected.items())
+    assert state.merge(state).total == 2 * expected.total()
+
+
 @given(INTEGERS, st.randoms())
 def test_numbers(values, chance):
     state = merged(values, lambda part: Numbers.of(Quantities(np.array(part, np.int64)), ones(part), [2.0]), chance)

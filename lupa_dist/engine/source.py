@@ -102,7 +102,7 @@ class Source:
         return replace(self.origin, parts=parts, rows=sum(known) if len(known) == len(counts) else None)
 
     def runs(self, slots: int) -> list[list[int]]:
-        """The parts in runs of like size, several for each slot. A run builds one state, where each part would its own."""
+        """The parts in runs of like size, several for each slot. A run builds one state for all its parts."""
         count = slots * max(_RUNS_A_SLOT, -(-len(self.parts) // (slots * _PARTS_A_RUN)))
         if count >= len(self.parts):
             return [[index] for index in range(len(self.parts))]

@@ -123,20 +123,22 @@ class Pass:
             chunk = self.scope.narrow(Chunk(data, self.columns, loose))
             states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk)))
             if len(chunk):
-                yield from self._update(states, chunk, outbox)
+                for tag, rows in self._update(states, chunk):
+                    yield from outbox.add(tag, rows)
         yield from outbox.close()
         for tag, task in enumerate(self.tasks):
             if isinstance(task, Scan) and tag in states and not isinstance(states[tag], Failure):
                 states[tag] = _guarded(task.settle, states[tag])
         yield states
 
-    def _update(self, states: States, chunk: Chunk, outbox: Outbox) -> Iterator[Keyed]:
+    def _update(self, states: States, chunk: Chunk) -> Iterator[tuple[int, pa.Table]]:
+        """Fold the chunk into the states of the scans, and yield what each exchange emits."""
         for tag, task in enumerate(self.tasks):
             if isinstance(states.get(tag), Failure):
                 continue
             try:
                 if isinstance(task, Exchange):
-                    yield from outbox.add(tag, task.emit(chunk))
+                    yield tag, task.emit(chunk)
                 elif isinstance(task, Scan):
                     states[tag] = task.update(states[tag], chunk) if tag in states else task.of(chunk)
             except Exception as error:
