@@ -107,7 +107,8 @@ class Source:
         if count >= len(self.parts):
             return [[index] for index in range(len(self.parts))]
         known = all(part.rows is not None for part in self.parts)
-        sizes = np.array([not isinstance(part, _Skipped) and 1 + known * (part.rows or 0) for part in self.parts])
+        sizes = np.array([1 + (part.rows or 0) if known else 1 for part in self.parts])
+        sizes[[isinstance(part, _Skipped) for part in self.parts]] = 0
         middles = (np.cumsum(sizes) - sizes / 2) * count // max(1, sizes.sum())
         return [run.tolist() for run in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(middles)) + 1)]
 

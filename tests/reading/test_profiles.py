@@ -273,3 +273,11 @@ def test_a_dask_frame_reads_only_the_columns_of_a_pass():
 )
 def test_series_batches_and_lazy_frames(data):
     assert figures(ld.perfilar(data), "media")["n"] == [2]
+
+
+@pytest.mark.parametrize("form", [lambda table: table, lambda table: table.to_pandas(types_mapper=pd.ArrowDtype)])
+def test_joined_categoricals_may_outnumber_their_codes(form):
+    codes = pa.array(range(100), pa.int8())
+    chunks = [pa.DictionaryArray.from_arrays(codes, [f"v{part} {n}" for n in range(100)]) for part in range(3)]
+    profile = ld.perfilar(form(pa.table({"x": pa.chunked_array(chunks)})), motor="dask")
+    assert profile.columnas["n_distintos"].tolist() == [300]

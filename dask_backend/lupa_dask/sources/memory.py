@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -67,9 +68,19 @@ def memory_source(data: Any) -> Source:
         kind, table = "polars", _from_polars(data)
     else:
         kind, table = "arrow", _from_arrow(pa.Table.from_batches([data]) if isinstance(data, pa.RecordBatch) else data)
+    table = _with_wide_codes(table)
     step = max(1, min(_PART_ROWS, _PART_BYTES * table.num_rows // max(1, table.nbytes)))
     parts = [MemoryPart(table.slice(start, step)) for start in range(0, table.num_rows, step)]
     return Source(table.schema.remove_metadata(), parts, Origin(kind, size=table.nbytes, ordered=True))
+
+
+def _with_wide_codes(table: pa.Table) -> pa.Table:
+    """Chunks with different dictionaries cannot be joined if their values outnumber 8- or 16-bit codes."""
+    for i, field in enumerate(table.schema):
+        if table.column(i).num_chunks > 1 and re.search(r"indices=u?int(8|16),", str(field.type)):
+            wide = plain_type(field.type)
+            table = table.set_column(i, field.with_type(wide), table.column(i).cast(wide))
+    return table
 
 
 def from_pandas(frame: pd.DataFrame) -> pa.Table:
