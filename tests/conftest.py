@@ -24,12 +24,14 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In a parallel run the Spark tests stay in one process, so that there is still one session."""
+    """In a parallel run the tests of the shared session stay in one process. Those with a JVM of their own go apart."""
     for item in items:
-        if {"spark", "spark_submit"} & set(getattr(item, "fixturenames", ())):
+        fixtures = set(getattr(item, "fixturenames", ()))
+        if {"spark", "spark_submit"} & fixtures:
             item.add_marker(pytest.mark.spark)
         if item.get_closest_marker("spark"):
-            item.add_marker(pytest.mark.xdist_group("spark"))
+            apart = "spark_submit" in fixtures and not {"spark", "engine"} & fixtures
+            item.add_marker(pytest.mark.xdist_group("submitted" if apart else "spark"))
 
 
 @pytest.fixture(scope="session")
