@@ -181,7 +181,8 @@ class SampleRows(Scan[RowSample]):
             different = different[run_starts(different)]
             ceiling = int(different[self.max_rows]) - 1 if len(different) > self.max_rows else ceiling
         chosen = np.flatnonzero(hashes <= np.uint64(ceiling))
-        rows = conform(chunk.select(self.kept).take(chosen), self.schema)
+        taken = [chunk.column(field).array.take(chosen) for field in self.hashed]
+        rows = conform(pa.Table.from_arrays(taken, self.schema.names), self.schema)
         sizes = sum(logical_bytes(whole(column)) for column in rows.columns)
         copies = np.ones(len(chosen), dtype=np.int64)
         return RowSample(self.max_rows, self.max_bytes, rows, hashes[chosen], copies, np.asarray(sizes), ceiling)
