@@ -145,6 +145,7 @@ def test_many_columns_of_one_type_keep_their_cells_and_their_order(engine):
     instant = datetime.datetime(2024, 3, 31, 1, 30)
     kinds = [
         (pa.int64(), [-(2**63), 7, 2**63 - 1]),
+        (pa.int8(), [-128, 0, 127]),
         (pa.float64(), [float("inf"), 0.1, -2.5]),
         (pa.string(), ["", "ñandú", "x" * 300]),
         (pa.bool_(), [True, False, True]),
@@ -160,6 +161,7 @@ def test_many_columns_of_one_type_keep_their_cells_and_their_order(engine):
             columns[f"c{number}_{turn}"] = pa.array([[*values, None][(row + turn) % 4] for row in range(4)], kind)
     read = open_table(engine.frame(pa.table(columns)), {}).collect().sort_by("row")
     assert read.to_pydict() == pa.table(columns).to_pydict()
+    assert read.schema.types == [column.type for column in columns.values()]
 
 
 @pytest.mark.spark

@@ -68,9 +68,10 @@ class SparkTable(Table):
     @classmethod
     def _of_positional(cls, frame: DataFrame, schema: pa.Schema, origin: Origin) -> SparkTable:
         def plan(columns: Sequence[int]) -> tuple[DataFrame, workers.Decoder]:
-            fields = frame.schema.fields
-            packs = packs_of([fields[i].dataType for i in columns], frame.sparkSession.version)
-            selected = frame.select(*packed([f"c{i}" for i in columns], packs))
+            stored = frame.schema.fields
+            fields = [stored[i] for i in columns]
+            packs = packs_of(fields, frame.sparkSession.version)
+            selected = frame.select(*packed(fields, packs))
             return selected, partial(workers.read_frame, pa.schema([schema.field(i) for i in columns]), packs)
 
         return cls(frame.sparkSession, schema, origin, plan, frame)

@@ -117,8 +117,8 @@ def export_ipc(decode: Decoder, schema: pa.Schema, batches: Batches) -> Batches:
 
 
 def read_frame(schema: pa.Schema, packs: Packs, batches: Batches) -> Iterator[Piece]:
-    """Rows as Spark sends them. The cast relabels timestamps from the session's zone to UTC."""
-    return (conform(unpacked(batch, packs), schema) for batch in batches)
+    """Rows as Spark sends them."""
+    return (unpacked(batch, packs, schema) for batch in batches)
 
 
 def read_parts(parts: Sequence[Part] | None, columns: Sequence[int], batches: Batches) -> Iterator[Piece]:
