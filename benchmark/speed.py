@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument("--tables", default="lineitem,dirty,wide")
     parser.add_argument("--peers", default=",".join(peer for _, peer, _ in RATIOS))
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--limit", type=float, default=300, help="the seconds after which a run is stopped")
+    parser.add_argument("--limit", type=float, default=600, help="the seconds after which a run is stopped")
     parser.add_argument("--scale", type=float, default=1, help="of lineitem")
     parser.add_argument("--save", type=Path, help="also write the figures as JSON, for benchmark.plot")
     arguments = parser.parse_args()
