@@ -174,7 +174,7 @@ def test_ten_thousand_shuffled_records_are_never_a_huge_batch(spark):
         return (pa.table({"key": np.zeros(2**17, np.uint64), "x": chance.random(2**17)}) for _ in range(40))
 
     def sizes(batches):
-        return (pa.record_batch({"size": [batch.nbytes]}) for batch in batches)
+        return (pa.record_batch([[batch.nbytes]], ["size"]) for batch in batches)
 
     schema = pa.schema([("key", pa.uint64()), ("x", pa.float64())])
     records = spark.range(0, 1, 1, 1).mapInArrow(
