@@ -36,6 +36,13 @@ class AvisoLupa(UserWarning):
     """A notice that does not stop the call."""
 
 
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM in a command, whose process now ends. Engines tidy up after a `KeyboardInterrupt` alone."""
+
+    def __init__(self, signal_number: int) -> None:
+        self.status = 128 + signal_number
+
+
 def did_you_mean(name: object, valid: Iterable[str]) -> str:
     """A sentence with the nearest valid name, or with the first valid ones if none is near."""
     names = list(dict.fromkeys(valid))

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -185,19 +187,29 @@ def is_reading(process, folder):
         )
 
 
+def is_starting_java(process, _):
+    with contextlib.suppress(psutil.Error):
+        return any(each.name() == "java" for each in process.children())
+
+
 @pytest.mark.parametrize(
-    ("motor", "sent", "status"),
+    ("motor", "is_due"),
     [
-        ("dask", signal.SIGINT, 130),
-        ("dask", signal.SIGTERM, 143),
-        pytest.param("spark", signal.SIGINT, 130, marks=pytest.mark.spark),
+        ("dask", is_reading),
+        pytest.param("spark", is_reading, marks=pytest.mark.spark),
+        pytest.param("spark", is_starting_java, marks=pytest.mark.spark),
     ],
 )
-def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, sent, status, request):
+@pytest.mark.parametrize(
+    ("send", "sent", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143)], ids=["INT", "TERM"]
+)
+def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, is_due, send, sent, status, request):
+    """A terminal signals the whole group, and a scheduler the process that it started."""
     if motor == "spark":
         request.getfixturevalue("spark_submit")
     scratch = long_table.with_name("scratch")
-    scratch.mkdir(exist_ok=True)
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
     command = [sys.executable, "-m", "lupa_dist", "perfilar", long_table, "--motor", motor]
     command += ["--almacen", tmp_path / "store", "--carpeta-temporal", scratch]
     environment = {name: value for name, value in os.environ.items() if name != "PYSPARK_GATEWAY_PORT"}
@@ -209,18 +221,78 @@ def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, sen
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not is_reading(process, long_table):
+    while not is_due(process, long_table):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.05)
     family = process.children(recursive=True)
-    os.killpg(process.pid, sent)
+    send(process.pid, sent)
     errors = process.communicate(timeout=120)[1]
     assert (process.returncode, "Traceback" in errors) == (status, False), errors
+    assert errors.endswith("Error: Interrupted.\n")
     _, alive = psutil.wait_procs(family, timeout=10)
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
     assert list(scratch.iterdir()) == []
     with pytest.raises(ld.ErrorAlmacen):
         ld.leer_perfil(tmp_path / "store", long_table.name)
+
+
+SIGNALLED_THREE_TIMES = """
+import os, signal, time
+from pathlib import Path
+from pyspark.sql import SparkSession
+from lupa_dist.engine.options import RunOptions
+from lupa_dist.errors import Stopped
+from lupa_spark.session import get_session
+from lupa_spark.table import engine_errors
+
+noted, driver, stop = Path("noted"), os.getpid(), None
+
+def on_sigterm(*_):
+    noted.touch()
+    if stop:
+        raise stop
+
+def job(number):
+    def signalling(batches):
+        os.kill(driver, number)
+        while stop or not noted.exists():
+            time.sleep(0.05)
+        yield from batches
+
+    try:
+        with engine_errors():
+            outcome = len(session.range(0, 3, 1, 1).mapInArrow(signalling, "id long").collect())
+    except BaseException as error:
+        outcome = type(error).__name__
+    try:
+        print(outcome, next_job(outcome))
+    except Exception:  # Soon after an interrupt, py4j drops every connection once.
+        print(outcome, next_job(outcome))
+
+def next_job(outcome):
+    session._jvm.System.err.println(f"log after {outcome}")
+    # The session has one core, so this waits for ever behind a job that goes on.
+    return session.range(5).count()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGTERM, on_sigterm)
+session = get_session(RunOptions(nucleos=1))
+assert SparkSession.getActiveSession() is not None
+job(signal.SIGTERM)
+stop = KeyboardInterrupt()
+job(signal.SIGINT)
+stop = Stopped(signal.SIGTERM)
+job(signal.SIGTERM)
+"""
+
+
+def test_a_signal_cancels_spark_jobs_only_if_its_handler_raises(spark_submit, tmp_path):
+    """And the JVM's log, where cancelled workers print traces, closes only for a command that is ending."""
+    command = [sys.executable, "-c", SIGNALLED_THREE_TIMES]
+    environment = os.environ | {"JAVA_TOOL_OPTIONS": spark_submit[spark_submit.index("--driver-java-options") + 1]}
+    ran = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=environment, timeout=300)
+    assert (ran.returncode, ran.stdout.splitlines()) == (0, ["3 5", "KeyboardInterrupt 5", "Stopped 5"]), ran.stderr
+    assert set(re.findall(r"log after (\w+)", ran.stderr)) == {"3", "KeyboardInterrupt"}
 
 
 @pytest.mark.spark

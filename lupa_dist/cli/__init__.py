@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import click
 
 from lupa_dist.cli import commands
-from lupa_dist.errors import AvisoLupa, ErrorEjecucion, ErrorLupa, did_you_mean
+from lupa_dist.errors import AvisoLupa, ErrorEjecucion, ErrorLupa, Stopped, did_you_mean
 from lupa_dist.version import __version__
 
 GATE_FAILED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 1, 2, 3, 130
@@ -51,8 +51,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
             status = app.main(arguments, prog_name="lupa-dist", standalone_mode=False)
     except click.ClickException as error:
         return _fail(error.format_message(), BAD_INPUT)
-    except click.Abort:
-        return _fail("Interrupted.", INTERRUPTED)
+    except click.Abort as abort:
+        return _fail("Interrupted.", abort.__cause__.status if isinstance(abort.__cause__, Stopped) else INTERRUPTED)
     except ErrorLupa as error:
         return _fail(str(error), RUN_FAILED if isinstance(error, ErrorEjecucion) else BAD_INPUT)
     except Exception as error:
@@ -64,16 +64,19 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, _terminate)
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run())
 
 
-def _terminate(number: int, _: object) -> NoReturn:
-    """A scheduler's request to stop unwinds as Ctrl-C does. A second one ends the process at once."""
-    signal.signal(number, signal.SIG_DFL)
-    sys.exit(128 + number)
+def _stop(number: int, _: object) -> NoReturn:
+    """A scheduler's request to stop unwinds as Ctrl-C does. A second SIGTERM ends the process at once."""
+    if number == signal.SIGTERM:
+        signal.signal(number, signal.SIG_DFL)
+    raise Stopped(number)
 
 
 def _fail(message: str, status: int) -> int:

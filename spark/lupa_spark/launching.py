@@ -1,4 +1,4 @@
-"""A local session whose JVM ends before this process does, after Ctrl-C too."""
+"""A local session whose jobs a signal cancels, and whose JVM ends before this process does."""
 
 from __future__ import annotations
 
@@ -7,12 +7,18 @@ import logging
 import signal
 import subprocess
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
+
+from lupa_dist.errors import Stopped
 
 _PATIENCE_SECONDS = 30
 
@@ -21,21 +27,56 @@ def launch(builder: SparkSession.Builder) -> SparkSession:
     if SparkContext._gateway is not None:
         return builder.getOrCreate()
     atexit.register(_end)
-    with _interrupt_delayed():
-        session = builder.getOrCreate()
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, _interrupt)
-        logging.getLogger().addFilter(_is_no_interrupt)
+    try:
+        # Interrupted while it starts a JVM, pyspark loses hold of it, so a signal waits for this thread. And off the
+        # main thread it sets no Ctrl-C handler, which would cancel through the connection that it has interrupted.
+        with ThreadPoolExecutor(1) as starter:
+            session = starter.submit(builder.getOrCreate).result()
+    finally:
+        _cancel_on_signals()
+    # A session is active only in the thread that started it.
+    getattr(session._jvm, "org.apache.spark.sql.SparkSession").setActiveSession(session._jsparkSession)
     return session
 
 
-def _interrupt(*_: Any) -> None:
-    """pyspark's own handler cancels through the connection that it has just interrupted, which fails."""
-    if context := SparkContext._active_spark_context:
-        cancelling = threading.Thread(target=context.cancelAllJobs, daemon=True)
+def _cancel_on_signals() -> None:
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(handler := signal.getsignal(number)):
+                signal.signal(number, partial(_cancelling, handler))
+        logging.getLogger().addFilter(_is_no_interrupt)
+
+
+def _cancelling(handler: Callable[[int, Any], object], number: int, frame: Any) -> None:
+    """A handler that raises abandons the jobs. One that returns lets them go on."""
+    try:
+        handler(number, frame)
+    except BaseException as stop:
+        # py4j gives each thread a connection, and this thread's is in the middle of a call.
+        cancelling = threading.Thread(target=_cancel, args=[isinstance(stop, Stopped)], daemon=True)
         cancelling.start()
         cancelling.join(_PATIENCE_SECONDS)
-    raise KeyboardInterrupt
+        raise
+
+
+def _cancel(ending: bool) -> None:
+    if context := SparkContext._active_spark_context:
+        with suppress(Py4JError, ConnectionError):
+            if ending:
+                _silence(context)
+            context.cancelAllJobs()
+
+
+def _silence(context: Any) -> None:
+    """Cancelled tasks and their Python workers print traces, as pyspark does when it loses the JVM or a connection.
+
+    The JVM's error stream cannot be opened again, so this is only for a process that is ending.
+    """
+    warnings.filterwarnings("ignore", module="pyspark")
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)
+    logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
+    context._accumulatorServer.handle_error = lambda *_: None
+    context._jvm.java.lang.System.err.close()
 
 
 def _is_no_interrupt(record: logging.LogRecord) -> bool:
@@ -43,34 +84,14 @@ def _is_no_interrupt(record: logging.LogRecord) -> bool:
     return not (record.exc_info and record.exc_info[0] is KeyboardInterrupt and "py4j" in record.pathname)
 
 
-@contextmanager
-def _interrupt_delayed() -> Iterator[None]:
-    """pyspark loses hold of a JVM if it is interrupted while starting one. A second Ctrl-C is not delayed."""
-    before = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
-        yield
-        return
-    received = []
-
-    def note(*_: Any) -> None:
-        received.append(signal.signal(signal.SIGINT, before))
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield
-    finally:
-        if signal.getsignal(signal.SIGINT) is note:
-            signal.signal(signal.SIGINT, before)
-        if received:
-            raise KeyboardInterrupt
-
-
 def _end() -> None:
     """The JVM stops Spark and removes its files when its input closes. pyspark does not wait for that."""
     process = getattr(SparkContext._gateway, "proc", None)
     if process is not None and process.poll() is None:
         if context := SparkContext._active_spark_context:
-            context.stop()
+            with suppress(Py4JError, ConnectionError):
+                _silence(context)
+                context.stop()
         process.stdin.close()
         try:
             process.wait(_PATIENCE_SECONDS)
