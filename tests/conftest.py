@@ -11,12 +11,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support import DaskEngine, SparkEngine, free_port, needs, unavailable, wait_for_port
+from tests.support import QUICK_JVM, DaskEngine, SparkEngine, free_port, needs, unavailable, wait_for_port
 
 # A kernel or diagnostic that raises fails the test, instead of becoming a coverage row.
 os.environ["LUPA_DEBUG"] = "1"
-
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -23,7 +23,7 @@ from lupa_dist.api.opening import open_table
 from lupa_dist.privacy.publish import publish
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.run import conclude, survey
-from tests.support import slices
+from tests.support import QUICK_JVM, slices
 from tests.test_invariance import OPTIONS, assert_same, dirty_table
 
 
@@ -122,9 +122,8 @@ print(json.dumps(profiled(frame.mapInArrow(read, frame.schema), None, lambda _: 
 def test_a_spark_executor_killed_in_each_pass(spark_submit, reference, folder):
     script = folder.with_name("job.py")
     script.write_text(ON_A_LOCAL_CLUSTER)
-    jvm = spark_submit[spark_submit.index("--driver-java-options") + 1]
     command = [word.replace("local[2]", "local-cluster[1,1,1024]") for word in spark_submit]
-    command += ["--conf", f"spark.executor.extraJavaOptions={jvm}", script, folder]
+    command += ["--conf", f"spark.executor.extraJavaOptions={QUICK_JVM}", script, folder]
     path = os.pathsep.join([os.path.dirname(os.path.dirname(__file__)), *filter(None, [os.getenv("PYTHONPATH")])])
     settings = {"PYTHONPATH": path, "SPARK_SCALA_VERSION": "2.13", "SPARK_WORKER_DIR": str(folder.with_name("work"))}
     ran = subprocess.run(command, capture_output=True, text=True, cwd=folder.parent, env=os.environ | settings)
@@ -183,11 +182,16 @@ def is_reading(process, folder):
     with contextlib.suppress(psutil.Error):
         family = [process, *process.children(recursive=True)]
         return any(str(folder) in file.path for each in family for file in each.open_files()) and any(
-            folder.with_name("scratch").rglob("*shuffle*" if len(family) > 2 else "lupa-*")
+            folder.with_name("scratch").rglob("*shuffle*" if has_java(process, folder) else "lupa-*")
         )
 
 
-def is_starting_java(process, _):
+def is_worker_reading(process, folder):
+    with contextlib.suppress(psutil.Error):
+        return any(str(folder) in file.path for each in process.children() for file in each.open_files())
+
+
+def has_java(process, _):
     with contextlib.suppress(psutil.Error):
         return any(each.name() == "java" for each in process.children())
 
@@ -196,8 +200,9 @@ def is_starting_java(process, _):
     ("motor", "is_due"),
     [
         ("dask", is_reading),
+        ("dask --limite-memoria 3GiB", is_worker_reading),
         pytest.param("spark", is_reading, marks=pytest.mark.spark),
-        pytest.param("spark", is_starting_java, marks=pytest.mark.spark),
+        pytest.param("spark", has_java, marks=pytest.mark.spark),
     ],
 )
 @pytest.mark.parametrize(
@@ -210,12 +215,12 @@ def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, is_
     scratch = long_table.with_name("scratch")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    command = [sys.executable, "-m", "lupa_dist", "perfilar", long_table, "--motor", motor]
+    command = [sys.executable, "-m", "lupa_dist", "perfilar", long_table, "--motor", *motor.split()]
     command += ["--almacen", tmp_path / "store", "--carpeta-temporal", scratch]
     environment = {name: value for name, value in os.environ.items() if name != "PYSPARK_GATEWAY_PORT"}
     process = psutil.Popen(
         command,
-        env=environment | {"TMPDIR": str(scratch)},
+        env=environment | {"TMPDIR": str(scratch), "JAVA_TOOL_OPTIONS": QUICK_JVM},
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
@@ -289,7 +294,7 @@ job(signal.SIGTERM)
 def test_a_signal_cancels_spark_jobs_only_if_its_handler_raises(spark_submit, tmp_path):
     """And the JVM's log, where cancelled workers print traces, closes only for a command that is ending."""
     command = [sys.executable, "-c", SIGNALLED_THREE_TIMES]
-    environment = os.environ | {"JAVA_TOOL_OPTIONS": spark_submit[spark_submit.index("--driver-java-options") + 1]}
+    environment = os.environ | {"JAVA_TOOL_OPTIONS": QUICK_JVM}
     ran = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=environment, timeout=300)
     assert (ran.returncode, ran.stdout.splitlines()) == (0, ["3 5", "KeyboardInterrupt 5", "Stopped 5"]), ran.stderr
     assert set(re.findall(r"log after (\w+)", ran.stderr)) == {"3", "KeyboardInterrupt"}

@@ -129,6 +129,8 @@ def _local_cluster(threads: int, memory: int, folder: Path | None) -> Any:
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             silence_logs=logging.ERROR,
+            # A terminal sends Ctrl-C to the worker too, which would die with a trace. This process stops it.
+            preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         )
     atexit.register(cluster.close)
     client = distributed.Client(cluster, set_as_default=False)

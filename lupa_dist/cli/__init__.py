@@ -52,7 +52,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.ClickException as error:
         return _fail(error.format_message(), BAD_INPUT)
     except click.Abort as abort:
-        return _fail("Interrupted.", abort.__cause__.status if isinstance(abort.__cause__, Stopped) else INTERRUPTED)
+        stop = abort.__context__
+        return _fail("Interrupted.", stop.status if isinstance(stop, Stopped) else INTERRUPTED)
     except ErrorLupa as error:
         return _fail(str(error), RUN_FAILED if isinstance(error, ErrorEjecucion) else BAD_INPUT)
     except Exception as error:
