@@ -197,19 +197,24 @@ def has_java(process, _):
 
 
 @pytest.mark.parametrize(
-    ("motor", "is_due"),
+    ("motor", "is_due", "send", "sent"),
     [
-        ("dask", is_reading),
-        ("dask --limite-memoria 3GiB", is_worker_reading),
-        pytest.param("spark", is_reading, marks=pytest.mark.spark),
-        pytest.param("spark", has_java, marks=pytest.mark.spark),
+        *(
+            pytest.param(motor, is_due, send, sent, marks=[pytest.mark.spark] if motor == "spark" else [])
+            for motor, is_due in [
+                ("dask", is_reading),
+                ("dask --limite-memoria 3GiB", is_worker_reading),
+                ("spark", is_reading),
+                ("spark", has_java),
+            ]
+            for send, sent in [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
+        ),
+        ("dask", is_reading, os.killpg, signal.SIGTERM),
     ],
 )
-@pytest.mark.parametrize(
-    ("send", "sent", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143)], ids=["INT", "TERM"]
-)
-def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, is_due, send, sent, status, request):
-    """A terminal signals the whole group, and a scheduler the process that it started."""
+def test_a_signal_leaves_no_process_file_or_run(long_table, tmp_path, motor, is_due, send, sent, request):
+    """A terminal signals the whole group, and a scheduler the process that it started or its group."""
+    status = {signal.SIGINT: 130, signal.SIGTERM: 143}[sent]
     if motor == "spark":
         request.getfixturevalue("spark_submit")
     scratch = long_table.with_name("scratch")
