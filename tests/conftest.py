@@ -113,8 +113,7 @@ def connect_url(spark_submit, tmp_path_factory):
     """A Spark Connect server with Delta, on loopback. Use it from a subprocess: pyspark's mode is per process."""
     needs("pyspark", 4, "the Spark Connect server")
     folder, port = tmp_path_factory.mktemp("connect"), free_port()
-    settings = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
-    command = [*spark_submit, *(word for key, value in settings.items() for word in ("--conf", f"{key}={value}"))]
+    command = [*spark_submit, "--conf", f"spark.connect.grpc.binding.port={port}"]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
     with open(folder / "log", "w") as log:
         server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)

@@ -1,6 +1,7 @@
 """The examples of our three users, the environment check, and workers that lack a library."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from deltalake import write_deltalake
 
 import lupa_dist as ld
 from lupa_dist.api.opening import open_table
+from tests.support import QUICK_JVM, needs
 
 ROOT = Path(__file__).parents[1]
 
@@ -93,3 +95,25 @@ def test_the_check_finds_the_worker_that_lacks_a_library(cluster):
     finally:
         cluster.run(hide, False, workers=one)
     assert (found["estado"], found["detalle"]) == ("error", "A worker lacks ftfy.")
+
+
+IN_CONNECT_MODE = """
+import ipaddress, sys
+import psutil
+from pyspark.sql import SparkSession
+import lupa_dist as ld
+
+print(ld.perfilar(sys.argv[1], motor="spark").general["filas"], type(SparkSession.getActiveSession()).__module__)
+sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+addresses = [ipaddress.ip_address(each.laddr.ip) for each in sockets if each.status == psutil.CONN_LISTEN]
+print(*{str(getattr(address, "ipv4_mapped", None) or address) for address in addresses})
+"""
+
+
+def test_a_local_session_in_connect_mode_is_active_and_on_loopback(spark_submit, tmp_path):
+    needs("pyspark", 4, "the Spark Connect server")
+    (tmp_path / "t.csv").write_text("a\n1\n2\n")
+    environment = os.environ | {"SPARK_API_MODE": "connect", "JAVA_TOOL_OPTIONS": QUICK_JVM}
+    command = [sys.executable, "-c", IN_CONNECT_MODE, "t.csv"]
+    ran = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=environment, timeout=300)
+    assert (ran.returncode, ran.stdout.split()) == (0, ["2", "pyspark.sql.connect.session", "127.0.0.1"]), ran.stderr

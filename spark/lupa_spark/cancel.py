@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from pyspark.sql import SparkSession
 
+from lupa_spark.launching import is_connect
+
 T = TypeVar("T")
 
 _GRACE_SECONDS = 10
@@ -54,7 +56,7 @@ class Cancelling:
     def _controls(self, tag: str) -> tuple[Callable[[], object], Callable[[], object]]:
         """Tags cancel nothing on a classic session, and Connect has no job groups."""
         session = self._session
-        if ".connect." in type(session).__module__:
+        if is_connect(session):
             return partial(session.addTag, tag), partial(session.interruptTag, tag)
         context = session.sparkContext
         return partial(context.setJobGroup, tag, "lupa-dist", True), partial(context.cancelJobGroup, tag)

@@ -34,9 +34,20 @@ def launch(builder: SparkSession.Builder) -> SparkSession:
             session = starter.submit(builder.getOrCreate).result()
     finally:
         _cancel_on_signals()
-    # A session is active only in the thread that started it.
-    getattr(session._jvm, "org.apache.spark.sql.SparkSession").setActiveSession(session._jsparkSession)
+    _activate(session)
     return session
+
+
+def is_connect(session: SparkSession) -> bool:
+    return ".connect." in type(session).__module__
+
+
+def _activate(session: Any) -> None:
+    """A session is active only in the thread that started it. Spark 4 may be set to start a local Connect one."""
+    if is_connect(session):
+        session._set_default_and_active_session(session)
+    else:
+        getattr(session._jvm, "org.apache.spark.sql.SparkSession").setActiveSession(session._jsparkSession)
 
 
 def _cancel_on_signals() -> None:
