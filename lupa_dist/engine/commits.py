@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from lupa_dist.engine import Table
+from lupa_dist.engine.changes import FileChange
 from lupa_dist.messages import Text
 
 Effect = Literal["none", "append", "columns", "other"]
@@ -36,12 +37,16 @@ class DeltaLog(Protocol):
 
     id: str
     created: datetime.datetime | None
+    partition_columns: list[str]
 
     def commits(self) -> Iterator[Commit]:
         """Newest first, as far back as the log goes without a gap."""
 
     def added(self, spans: Sequence[Span]) -> Table:
         """The rows that these spans of appends brought. It may raise `Rescan`."""
+
+    def changed_files(self, versions: Sequence[int], *, describe_removed: bool = False) -> list[FileChange]:
+        """What these commits did to the data. Describing removed files may take a search. It may raise `Rescan`."""
 
     def unread(self, spans: Sequence[Span], error: Exception) -> Rescan:
         """Why the rows of `added` could not be read."""
@@ -62,19 +67,27 @@ def last_effect(log: DeltaLog) -> Commit | None:
     return next((commit for commit in log.commits() if commit.effect != "none"), None)
 
 
-def appends_since(log: DeltaLog, version: int, moment: str) -> list[Span]:
-    """The runs of appends after a version, which was committed at `moment`. Raises `Rescan` if more happened."""
-    spans: list[Span] = []
+def commits_since(log: DeltaLog, version: int, moment: str) -> list[Commit]:
+    """Those after a version that was committed at `moment`, newest first. Raises `Rescan` if that is not the past."""
+    commits: list[Commit] = []
     for commit in log.commits():
         if commit.version < version or (commit.version == version and commit.moment.isoformat() != moment):
             raise Rescan("otra_historia", version=version)
         if commit.version == version:
-            return spans
-        if commit.effect == "other":
-            raise Rescan("cambio", operacion=commit.operation, version=commit.version)
+            return commits
         if commit.effect == "columns":
             raise Rescan("columnas", operacion=commit.operation, version=commit.version)
+        commits.append(commit)
+    raise Rescan("registro", version=version)
+
+
+def appends_since(log: DeltaLog, version: int, moment: str) -> list[Span]:
+    """The runs of appends after a version. Raises `Rescan` if more happened."""
+    spans: list[Span] = []
+    for commit in commits_since(log, version, moment):
+        if commit.effect == "other":
+            raise Rescan("cambio", operacion=commit.operation, version=commit.version)
         if commit.effect == "append":
             end = spans.pop(0)[1] if spans and spans[0][0] == commit.version else commit.version
             spans.insert(0, (commit.version - 1, end))
-    raise Rescan("registro", version=version)
+    return spans

@@ -25,8 +25,9 @@ class Condition:
     """A comparison of one column with constants, which every wanted row meets."""
 
     column: int
-    operator: Literal["=", "<", "<=", ">", ">=", "in"]
+    operator: Literal["=", "<", "<=", ">", ">=", "in", "within"]
     values: tuple[Any, ...]
+    """For `within`, pairs of a least and a greatest value, one of which holds the cell."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -125,9 +126,10 @@ class Snapshot:
 
     def _files(self) -> list[DeltaFile]:
         actions = pa.table(self.table.get_add_actions(flatten=False))
-        # The log's bounds of text and timestamps are truncated, and those of floats leave NaN out.
-        exact = [i for i, f in enumerate(self.schema) if pa.types.is_integer(f.type) or pa.types.is_date(f.type)]
+        # The log's bounds of text are truncated, and those of floats leave NaN out.
+        exact = [i for i, f in enumerate(self.schema) if pa.types.is_integer(f.type) or pa.types.is_temporal(f.type)]
         lows, highs = (self._by_column(actions, name, exact) for name in ("min", "max"))
+        highs = {column: [_rounded_up(value) for value in values] for column, values in highs.items()}
         partitioned = [self.schema.get_field_index(name) for name in self.table.metadata().partition_columns]
         constants = self._by_column(actions, "partition", partitioned)
         kept = [
@@ -185,6 +187,11 @@ class Snapshot:
         plain = unquote(url).removeprefix("file://")
         path = self._root.rstrip("/") + plain[len(root) :] if plain.startswith(f"{root}/") else self._path(url)
         return path if path in paths else None
+
+
+def _rounded_up(bound: Any) -> Any:
+    """The log cuts a timestamp at the millisecond."""
+    return bound.replace(microsecond=999_999) if isinstance(bound, datetime.datetime) else bound
 
 
 def _blocks(file: DeltaFile, deleted: bytes) -> list[_DeltaBlock]:

@@ -9,11 +9,14 @@ from dataclasses import replace
 from typing import Any
 
 from lupa_dist.engine import Source, Table
+from lupa_dist.engine.changes import Action, FileChange, file_changes
 from lupa_dist.engine.commits import Commit, Effect, Rescan, Span
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.delta import DeltaFile, Snapshot
 from lupa_dist.io.files import reading
 from lupa_dist.io.storage import connect
+
+_DAMAGED = "its Delta log is damaged. Restore the _delta_log folder."
 
 
 class FolderLog:
@@ -27,16 +30,16 @@ class FolderLog:
         self._metadata = self._current.table.metadata()
         self.id = str(self._metadata.id)
         self.created = _instant(self._metadata.created_time) if self._metadata.created_time else None
+        self.partition_columns = list(self._metadata.partition_columns)
 
     def commits(self) -> Iterator[Commit]:
         """Each action says whether it changes data, which the name of an operation cannot."""
         filesystem, _ = connect(self._url, self._storage)
         for version in range(self._current.version, -1, -1):
             path = self._commit_file(version)
-            with reading(self._current.location, "its Delta log is damaged. Restore the _delta_log folder."):
-                if not filesystem.exists(path):
-                    return
-                actions = [json.loads(line) for line in filesystem.cat_file(path).splitlines() if line.strip()]
+            if (actions := self._actions(version)) is None:
+                return
+            with reading(self._current.location, _DAMAGED):
                 info: dict[str, Any] = next((action["commitInfo"] for action in actions if "commitInfo" in action), {})
                 millis = info.get("inCommitTimestamp") or info.get("timestamp")
                 moment = _instant(millis) if millis else filesystem.modified(path).astimezone(datetime.UTC)
@@ -53,6 +56,24 @@ class FolderLog:
             sources.append(after.source(files))
         return self._bind(replace(sources[-1], parts=[part for source in sources for part in source.parts]))
 
+    def changed_files(self, versions: Sequence[int], *, describe_removed: bool = False) -> list[FileChange]:
+        def earlier(paths: set[str]) -> Iterator[Action]:
+            for version in range(max(versions), -1, -1):
+                if not paths or (actions := self._actions(version)) is None:
+                    return
+                found = [action for action in actions if (action.get("add") or {}).get("path") in paths]
+                paths = paths - {action["add"]["path"] for action in found}
+                yield from ((version, action) for action in found)
+
+        logged: list[Action] = []
+        for version in versions:
+            if (actions := self._actions(version)) is None:
+                raise Rescan("registro", version=version)
+            logged += [(version, action) for action in actions]
+        mapping = _mapping(json.loads(self._current.table.schema().to_json()))
+        names = {stored: path[0] for path, stored in mapping if len(path) == 1}
+        return file_changes(logged, names, earlier if describe_removed else None)
+
     def unread(self, spans: Sequence[Span], error: Exception) -> Rescan:
         filesystem, _ = connect(self._url, self._storage)
         if all(filesystem.exists(each.file.path) for _, files in self._new_files(spans) for each in files):
@@ -65,6 +86,13 @@ class FolderLog:
 
     def description(self) -> str | None:
         return self._metadata.description or None
+
+    def _actions(self, version: int) -> list[dict[str, Any]] | None:
+        filesystem, path = connect(self._url, self._storage)[0], self._commit_file(version)
+        with reading(self._current.location, _DAMAGED):
+            if not filesystem.exists(path):
+                return None
+            return [json.loads(line) for line in filesystem.cat_file(path).splitlines() if line.strip()]
 
     def _commit_file(self, version: int) -> str:
         return f"{connect(self._url, self._storage)[1].rstrip('/')}/_delta_log/{version:020}.json"

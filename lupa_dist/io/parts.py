@@ -115,6 +115,12 @@ def may_hold(condition: Condition, column: pa.Field, bounds: Bounds) -> bool:
     Only like is compared with like, and never floats, whose bounds leave NaN out.
     """
     low, high = bounds
+    if condition.operator == "within":
+        sides = (
+            [Condition(condition.column, ">=", (a,)), Condition(condition.column, "<=", (b,))]
+            for a, b in condition.values
+        )
+        return any(all(may_hold(each, column, bounds) for each in pair) for pair in sides)
     kinds = {type(value) for value in (low, high, *condition.values)}
     if len(kinds) > 1 or low is None or isinstance(low, float):
         return True

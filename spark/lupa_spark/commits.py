@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from lupa_dist.engine import Origin, Table
+from lupa_dist.engine.changes import Action, FileChange, file_changes
 from lupa_dist.engine.commits import Commit, Effect, Rescan, Span
 from lupa_dist.engine.faults import InputChanged
 from lupa_dist.lazy import lazy
@@ -28,6 +29,7 @@ _GONE = re.compile(r"PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFoundException|DELTA_F
 _TOO_OLD = re.compile(r"BEYOND_DELETED_FILE_RETENTION")
 _REFUSED = re.compile(r"LOCATION_OVERLAP|PERMISSION|Unauthorized|Security|AccessControl|access was denied|\bUC_")
 _ADDS = "add struct<path: string, dataChange: boolean, deletionVector: struct<cardinality: long>>"
+_FILE = "struct<path: string, dataChange: boolean, partitionValues: map<string, string>, stats: string>"
 _STRICT = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false"}
 _GAINED = {"addedrows", "outputrows", "targetrowsinserted"}
 _REWRITTEN = {"removedfiles", "deletedrows", "updatedrows", "targetrowsupdated", "targetrowsdeleted"}
@@ -45,6 +47,7 @@ class SparkLog:
             self._detail = detail.withColumn("createdAt", F.unix_millis("createdAt")).collect()[0]
         self.id = str(self._detail["id"])
         self.created = _instant(self._detail["createdAt"]) if self._detail["createdAt"] else None
+        self.partition_columns = list(self._detail["partitionColumns"])
         self._pages: dict[int, list[Any]] = {}
 
     def commits(self) -> Iterator[Commit]:
@@ -77,6 +80,59 @@ class SparkLog:
                     raise Rescan("esquema")
             return SparkTable.of_frame(frame, Origin("delta"))
         raise refusals[0]
+
+    def changed_files(self, versions: Sequence[int], *, describe_removed: bool = False) -> list[FileChange]:
+        """From the log's own files or, where those are out of reach or name columns otherwise, the change feed."""
+
+        def earlier(paths: set[str]) -> list[Action]:
+            return self._actions([commit.version for commit in self.commits()], F.col("add.path").isin(*paths))
+
+        properties, refusal = self._detail["properties"], Rescan("sin_registro_de_cambios")
+        routes = []
+        if properties.get("delta.columnMapping.mode", "none") == "none" and self._detail["location"]:
+            changes = F.col("add.dataChange") | F.col("remove.dataChange")
+            routes.append(
+                lambda: file_changes(self._actions(versions, changes), {}, earlier if describe_removed else None)
+            )
+        if properties.get("delta.enableChangeDataFeed", "").lower() == "true":
+            routes.append(lambda: self._changes_in_feed(versions))
+        for route in routes:
+            try:
+                return route() if versions else []
+            except Exception as error:
+                refusal = _refusal(error)
+        raise refusal
+
+    def _actions(self, versions: Sequence[int], wanted: Column) -> list[Action]:
+        reader = self._session.read.schema(f"add {_FILE}, remove {_FILE}").options(mode="FAILFAST", **_STRICT)
+        frame = reader.json([self._commit_file(version) for version in versions])
+        rows = frame.select("add", "remove", "_metadata.file_name").filter(wanted).collect()
+        return [(int(row["file_name"].partition(".")[0]), row.asDict(recursive=True)) for row in rows]
+
+    def _changes_in_feed(self, versions: Sequence[int]) -> list[FileChange]:
+        """Each commit's changed rows in each partition stand for a file."""
+        feed = self._load(readChangeFeed="true", startingVersion=min(versions), endingVersion=max(versions))
+        kinds = dict(self._current.dtypes)
+        dated = [name for name, kind in kinds.items() if kind.startswith(("date", "timestamp"))]
+
+        def text(name: str, cells: Column) -> Column:
+            zoned = kinds[name] == "timestamp"
+            return F.date_format(cells, "yyyy-MM-dd'T'HH:mm:ss.SSSXXX") if zoned else cells.cast("string")
+
+        cells = {name: F.col(quoted(name)) for name in kinds}
+        groups = feed.groupBy("_commit_version", *(text(name, cells[name]) for name in self.partition_columns))
+        ends = [F.array(text(name, F.min(cells[name])), text(name, F.max(cells[name]))) for name in dated]
+        found = []
+        for version, *values in groups.agg(F.count("*"), *ends, *(F.count(cells[name]) for name in dated)).collect():
+            partition, (rows, *figures) = values[: len(self.partition_columns)], values[len(self.partition_columns) :]
+            bounds = {name: tuple(pair) for name, pair in zip(dated, figures, strict=False) if pair[0]}
+            nulls = {name: rows - count for name, count in zip(dated, figures[len(dated) :], strict=True)}
+            keys = dict(zip(self.partition_columns, partition, strict=True))
+            found.append(FileChange(version, True, "", keys, bounds, nulls, rows))
+        return found
+
+    def _commit_file(self, version: int) -> str:
+        return f"{unquote(self._detail['location']).rstrip('/')}/_delta_log/{version:020}.json"
 
     def unread(self, spans: Sequence[Span], error: Exception) -> Rescan:
         if isinstance(error, InputChanged):
@@ -122,7 +178,7 @@ class SparkLog:
     def _logged_files(self, spans: Sequence[Span]) -> list[str]:
         """From the commits, which last for 30 days, while earlier versions may be read for 7."""
         root = unquote(self._detail["location"]).rstrip("/")
-        commits = [f"{root}/_delta_log/{n + 1:020}.json" for start, end in spans for n in range(start, end)]
+        commits = [self._commit_file(n + 1) for start, end in spans for n in range(start, end)]
         reader = self._session.read.schema(_ADDS).options(mode="FAILFAST", **_STRICT)
         adds = reader.json(commits).filter("add.dataChange").select("add.*").collect()
         if any(add["deletionVector"] for add in adds):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -148,6 +149,9 @@ class SparkTable(Table):
             column = F.col(f"c{condition.column}")
             if condition.operator == "in":
                 frame = frame.filter(column.isin(*condition.values))
+            elif condition.operator == "within":
+                ranges = [column.between(_literal(low), _literal(high)) for low, high in condition.values]
+                frame = frame.filter(reduce(operator.or_, ranges))
             else:
                 frame = frame.filter(_COMPARISONS[condition.operator](column, F.lit(condition.values[0])))
         return self._of_positional(frame, self.schema, replace(self.origin, rows=None))
@@ -164,6 +168,11 @@ class SparkTable(Table):
     def _means_the_same(self, condition: Condition) -> bool:
         """Whether Spark keeps every row that we would: NaN, zones and collations make it differ."""
         kind = self.schema.field(condition.column).type
+        if condition.operator == "within":
+            ends = tuple(end for pair in condition.values for end in pair)
+            if pa.types.is_timestamp(kind):
+                return all(isinstance(end, datetime.datetime) and bool(end.tzinfo) == bool(kind.tz) for end in ends)
+            return self._means_the_same(Condition(condition.column, "<=", ends))
         found = {type(value) for value in condition.values}
         if pa.types.is_string(kind):
             return found == {str} and condition.operator in ("=", "in")
@@ -208,3 +217,10 @@ def engine_errors() -> Iterator[None]:
                 "Spark ran out of memory. Raise limite_memoria or, for a session of your own, its memory settings."
             ) from None
         raise ErrorEjecucion(f"Spark failed with {cause_of(error)}.") from None
+
+
+def _literal(value: Any) -> Any:
+    """An instant is given as text, since pyspark would read a naive one in the driver's zone."""
+    if isinstance(value, datetime.datetime):
+        return F.lit(value.isoformat()).cast("timestamp" if value.tzinfo else "timestamp_ntz")
+    return F.lit(value)
