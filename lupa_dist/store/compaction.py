@@ -47,7 +47,7 @@ def compact(store: Store) -> pd.DataFrame:
 
     # States stay a file to a run, so that reading or erasing one touches no other.
     states = mending(store, lambda: backend.writes(STATES))
-    latest = runs[runs["modo"].isin(["completo", "anexado"])].drop_duplicates("nombre", keep="last")
+    latest = runs[runs["modo"].isin(["completo", "anexado"])].drop_duplicates(["tipo", "nombre"], keep="last")
     held = (states or set()) | unlisted_writes(backend, STATES)
     needless = {write for write in held if write in finished or write < cutoff}
     needless -= set(latest["escritura"]) & (states or set())
