@@ -40,6 +40,7 @@ def comparar_perfiles(
     """A row for each difference between two profiles, small ones included, worst first. No data is read.
 
     A difference that an estimate's error or the luck of the draw can explain is `ok`, and not `significativo`.
+    So is a date or a serial number that moved forward.
 
     Args:
         anterior: The earlier profile, or an analysis.

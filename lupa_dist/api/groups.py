@@ -20,6 +20,7 @@ def perfilar_por(
     """Give the findings of each group of rows that share a value. The scans do not grow with the groups.
 
     Nulls make the group `(ausente)`. A column with no value in a group is left out of it, unless it is in `clave`.
+    Nulls far above those of the other groups are a `sospechoso` finding of that group.
 
     Args:
         datos: Anything that `perfilar` takes.

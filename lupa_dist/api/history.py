@@ -70,6 +70,8 @@ def detectar_anomalias(
 ) -> pd.DataFrame:
     """Judge the row count and the main metrics of a stored profile by their own past. Those outside it come first.
 
+    The expected range follows the trend and, if the runs are daily, the weekly cycle.
+
     Args:
         almacen: The store.
         nombre: The table's name in it.

@@ -17,7 +17,7 @@ from lupa_dist.columns import Field
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import NULL_HASH
 from lupa_dist.engine import ROW, Origin, Table
-from lupa_dist.findings.registry import diagnose
+from lupa_dist.findings.registry import chosen, diagnose
 from lupa_dist.planner import Chunk, Exchange, Planner, Scan, Scope, Steps, Task
 from lupa_dist.planner.passes import ReadLog
 from lupa_dist.planner.steps import attempt, drive, intercepted
@@ -26,7 +26,7 @@ from lupa_dist.profile.first_pass import gather_facts, max_passes
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profiling.assembly import assemble
 from lupa_dist.profiling.run import first_pass
-from lupa_dist.results.draft import ColumnDraft
+from lupa_dist.results.draft import ColumnDraft, Finding
 from lupa_dist.results.tables import plain
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class GroupProfiler:
     rows_by_part: dict[int, int]
 
     def steps(self, rows: int) -> Steps[Result]:
-        """The group's findings, coverage and empty columns, as JSON values."""
+        """The group's findings, coverage, empty columns and nulls by column, as JSON values."""
         layout = self.layout
         planner = Planner(cast(Table, SimpleNamespace(schema=layout.schema, origin=self.origin, engine="")))
         planner.log = ReadLog(rows, rows, self.rows_by_part)
@@ -63,12 +63,18 @@ class GroupProfiler:
         empty = [
             c for c in facts.columns if c.missing == rows and c.field.per_row and c.field.plain() not in layout.key
         ]
+        nulls = [(c.field.name, c.missing, c.applicable) for c in facts.columns if c.field.per_row and c.applicable]
         facts.columns = [column for column in facts.columns if column not in empty]
         outcomes = yield from _counted(diagnose(facts), planner)
+        if any("faltantes" in each.types for each in chosen(layout.options.diagnosticos)):
+            outcomes += [
+                Finding("faltantes", "ok", (c.field,), rows, rows, c.unit, {"nulos": rows, "disfrazados": 0})
+                for c in empty
+            ]
         described = {f: ColumnDraft(f, label, {}) for f, label in zip(layout.fields, layout.labels, strict=True)}
         profile = publish(assemble(facts, described | facts.failed, outcomes), layout.options.idioma)
         parts = {"hallazgos": profile.hallazgos, "cobertura": profile.cobertura_diagnosticos}
-        return cast(Result, plain(parts | {"vacias": [column.field.name for column in empty]}))
+        return cast(Result, plain(parts | {"vacias": [column.field.name for column in empty], "nulos": nulls}))
 
     @property
     def columns(self) -> list[int]:

@@ -32,6 +32,7 @@ from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.personal import personal_columns
 from lupa_dist.profile.protection import protection_of
 from lupa_dist.profile.scoped_table import TablaConAlcance, scope_of
+from lupa_dist.profiling.group_nulls import judge_nulls
 from lupa_dist.profiling.group_profiler import NO_GROUP, RESULTS, GroupProfiler, Result, in_group
 from lupa_dist.relations.cells import scalar_columns
 from lupa_dist.results.profile import LAYOUTS
@@ -84,6 +85,7 @@ def profile_groups(source: Table, options: ProfileOptions, grouping: GroupOption
     if len(sizes) > MAX_GROUPS:
         raise ErrorEntrada(f"por: {by!r} makes {len(sizes):,} groups and the limit is {MAX_GROUPS:,}. Raise min_filas.")
     results, moved = _results(facts, column.field, options, sizes)
+    judge_nulls(list(results.values()), options)
     findings, coverage, left_out = [], [], []
     for group, (label, rows) in groups.items():
         head, result = {"grupo": label, "n_filas_grupo": rows}, results.get(group)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Field, Kind
@@ -22,15 +22,13 @@ from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.layout import Layout, named
 from lupa_dist.profile.protection import protection_of
 from lupa_dist.profile.survey import column_tasks
-from lupa_dist.profiling.expected_ranges import expected_range, tolerance
+from lupa_dist.profiling.odd_partitions import PartitionJudge, days_of
 from lupa_dist.results.draft import Attachment, NotRun, Outcome
-from lupa_dist.results.tables import layout, table
+from lupa_dist.results.tables import DTYPES, layout
 from lupa_dist.tags import stored_as
 
 LAYOUT = layout("por particion columna metrica valor:real fuera_de_rango:flag")
 MAX_PARTITIONS = 5000
-_JUDGED = ("filas", "prop_faltantes", "media")
-_LEAST_TO_JUDGE = 6
 _DAY = 86_400
 
 
@@ -130,13 +128,17 @@ def partition_outcomes(facts: TableFacts, by: str | None) -> list[Outcome]:
         return [NotRun.because("cobertura.fallo", "particiones", key, status="fallo", error=counts.error)]
     if counts.rows is None:
         return [NotRun.because("particiones.demasiadas", "particiones", key, n=MAX_PARTITIONS)]
-    parts = []
+    parts, tests = [], len(counts.rows) * (len(counts.rows.column_names) // 2 + len(tasks) - 1)
+    keys = counts.rows["key"].sort()
+    labels = [_label(value, key) for value in keys.to_pylist()]
+    names, days = np.array(labels, dtype=object), days_of(labels)
     for task in tasks:
         state = facts.states[task]
         if not isinstance(state, Failure) and (isinstance(task, CountByPartition) or not protection.hides(task.field)):
             rows = state.rows.sort_by("key")
-            labels = [_label(value, key) for value in rows["key"].to_pylist()]
-            parts += [_part(key.name, labels, *series) for series in _series(task, rows)]
+            places = to_numpy(pc.index_in(rows["key"], keys.combine_chunks()))
+            judge = PartitionJudge(None if days is None else days[places], tests)
+            parts += [_part(key.name, names[places], *series) for series in _series(task, rows, judge)]
     whole = pd.concat(parts, ignore_index=True)
     return [Attachment("particiones", lambda *_: whole)]
 
@@ -148,28 +150,29 @@ def _label(value: Any, key: Field) -> str | None:
 
 
 def _series(
-    task: CountByPartition | NumbersByPartition, rows: pa.Table
-) -> Iterator[tuple[str | None, str, np.ndarray]]:
+    task: CountByPartition | NumbersByPartition, rows: pa.Table, judge: PartitionJudge
+) -> Iterator[tuple[str | None, str, np.ndarray, np.ndarray | None]]:
+    """Each column and metric, with its values and their verdicts."""
     sums = {name: to_numpy(rows[name]).astype(np.float64) for name in rows.column_names[1:]}
     if isinstance(task, NumbersByPartition):
-        figures = {"minimo": sums["min"], "maximo": sums["max"], "media": sums["sum"] / sums["count"]}
-        yield from ((task.field.name, name, values) for name, values in figures.items())
+        means = sums["sum"] / sums["count"]
+        yield task.field.name, "minimo", sums["min"], None
+        yield task.field.name, "maximo", sums["max"], None
+        yield task.field.name, "media", means, judge.means(means, sums["count"], sums["min"], sums["max"])
         return
-    yield None, "filas", sums["rows"]
+    yield None, "filas", sums["rows"], judge.rows(sums["rows"])
     for place, field in enumerate(task.fields):
         missing, applicable = sums[f"missing{place}"], sums["rows"] - sums[f"outside{place}"]
-        yield field.name, "n_faltantes", missing
-        yield field.name, "prop_faltantes", missing / np.where(applicable > 0, applicable, np.nan)
+        applicable = np.where(applicable > 0, applicable, np.nan)
+        yield field.name, "n_faltantes", missing, None
+        yield field.name, "prop_faltantes", missing / applicable, judge.shares(missing / applicable, applicable)
 
 
-def _part(by: str, labels: list[str | None], column: str | None, metric: str, values: np.ndarray) -> pd.DataFrame:
-    """One metric of one column in every partition, each judged against the others."""
-    known = values[np.isfinite(values)]
-    odd: list[bool | None] = [None] * len(values)
-    if metric in _JUDGED and len(known) >= _LEAST_TO_JUDGE:
-        low, high = expected_range(known, max(1, len(known) // 10))
-        slack = tolerance(metric, float(np.median(known)))
-        odd = [not low - slack <= value <= high + slack if math.isfinite(value) else None for value in values.tolist()]
+def _part(
+    by: str, labels: np.ndarray, column: str | None, metric: str, values: np.ndarray, odd: np.ndarray | None
+) -> pd.DataFrame:
+    odd = np.full(len(values), np.nan) if odd is None else odd
     shared = {"por": by, "columna": column, "metrica": metric}
-    cells = zip(labels, values.tolist(), odd, strict=True)
-    return table((shared | {"particion": p, "valor": v, "fuera_de_rango": o} for p, v, o in cells), LAYOUT)
+    cells: dict[str, Any] = {name: np.full(len(values), value, object) for name, value in shared.items()}
+    cells |= {"particion": labels, "valor": values, "fuera_de_rango": pd.arrays.BooleanArray(odd == 1, np.isnan(odd))}
+    return pd.DataFrame({name: pd.Series(cells[name], dtype=DTYPES[kind]) for name, kind in LAYOUT.items()})

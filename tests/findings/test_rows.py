@@ -106,6 +106,8 @@ def test_groups_give_the_findings_of_their_own_rows_whether_moved_or_not(engine,
     compared = ["id_hallazgo", "severidad", "n_afectados"]
     for name, rows in data.groupby("batch"):
         alone = ld.perfilar(rows.drop(columns="batch").dropna(axis=1, how="all").reset_index(drop=True), clave="id")
-        assert found[found["grupo"] == name][compared].values.tolist() == alone.hallazgos[compared].values.tolist()
+        own = found.tabla[(found["grupo"] == name) & ((found["columna"] != "note") | (name != "small"))]
+        assert own[compared].values.tolist() == alone.hallazgos[compared].values.tolist()
+    assert found.tabla.query("grupo == 'small' and columna == 'note'")["severidad"].tolist() == ["sospechoso"]
     left_out = found.cobertura_grupos[["grupo", "n_filas_grupo", "columnas_descartadas"]]
     assert left_out.values.tolist() == [["small", N // 5, ["note"]], ["(ausente)", 3, []]]

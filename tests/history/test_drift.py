@@ -125,7 +125,7 @@ def test_equivalence_uses_the_tolerance_on_floating_figures_alone():
     ("rows", "outside"),
     [
         ([1000, 1100, 1205, 1300, 1402, 1500, 1604], False),
-        ([1000, 1100, 1205, 1300, 1402, 1500, 1500], True),
+        ([1000, 1100, 1205, 1300, 1402, 1500, 1500], False),
         ([1000, 1100, 1205, 1300, 1402, 1500, 1200], True),
         ([1000, 1010, 990, 1005, 995, 1002, 1012], False),
         ([1000, 1010, 990, 1005, 995, 1002, 500], True),
@@ -133,8 +133,80 @@ def test_equivalence_uses_the_tolerance_on_floating_figures_alone():
     ],
 )
 def test_a_growing_table_is_judged_by_its_steps(rows, outside):
+    assert judged_rows(rows).get("fuera_de_rango") is outside
+
+
+def judged_rows(rows):
     blank = {"columna": None, "metrica": "filas", "limite_inferior": None, "limite_superior": None}
-    assert _judged([blank | {"valor": float(n)} for n in rows], "en").get("fuera_de_rango") is outside
+    days = pd.date_range("2026-01-05", periods=len(rows))
+    series = [blank | {"valor": float(n), "filas": n, "fecha": day} for n, day in zip(rows, days, strict=True)]
+    return _judged(series, {}, 1, "en")
+
+
+WEEK = [1000, 1010, 990, 1005, 995, 700, 900]
+
+
+def test_a_run_is_judged_by_its_weekday_whatever_went_wrong_before():
+    weeks = WEEK * 4
+    weeks[9], weeks[17] = 0, 2000
+    assert judged_rows(weeks + WEEK[:6])["severidad"] == "ok"
+    assert judged_rows([*weeks, *WEEK[:2], 700])["severidad"] == "sospechoso"
+    assert judged_rows([*weeks, *WEEK[:2], 300])["severidad"] == "error"
+
+
+def daily(counts):
+    days = np.repeat(pd.date_range("2026-01-05", periods=len(counts)), counts)
+    return pd.DataFrame({"dia": days, "mes": days.month, "numero": days.day, "id": range(len(days))})
+
+
+def alarms(before, after, **options):
+    rows = changes(before, after, **options)
+    return rows[rows["severidad"] != "ok"]["severidad"].to_dict()
+
+
+def test_a_short_wednesday_is_out_of_range_once_and_saturdays_never():
+    counts = WEEK * 6
+    counts[30] = 700
+    parts = profile(daily(counts), por="dia").particiones
+    assert parts[parts["fuera_de_rango"].fillna(False)][["particion", "metrica"]].values.tolist() == [
+        ["2026-02-04", "filas"]
+    ]
+    odd = ("", "particion", "fuera_de_rango")
+    assert odd in alarms(daily(counts[:30]), daily(counts[:31]), por="dia")
+    assert odd not in alarms(daily(counts[:31]), daily(counts[:32]), por="dia")
+
+
+def test_dates_their_parts_and_serial_numbers_may_move_on_but_not_back():
+    data = daily([300] * 28)
+    last, first = data[data["dia"] == "2026-01-31"], data[data["dia"] == "2026-02-01"]
+    assert alarms(last, first) == {}
+    assert {column for column, *_ in alarms(first, last)} == {"dia", "mes", "numero", "id"}
+    assert ("dia", "rango", "modificado") in alarms(last, first.assign(dia=pd.Timestamp("2062-02-01")))
+
+
+def test_lost_rows_are_told_as_such_and_not_as_a_change_of_the_columns():
+    before, after = (pd.DataFrame({"estado": [f"S{i % 50:02}" for i in range(n)]}) for n in (5000, 500))
+    assert alarms(before, after) == {("", "filas", "modificado"): "error"}
+    assert alarms(before, before.head(4500)) == {}
+    assert alarms(after, before) == {("", "filas", "modificado"): "sospechoso"}
+
+
+def test_a_swing_within_the_spread_is_no_error_and_a_change_of_unit_is():
+    delays = np.random.default_rng(0).exponential(30, 2000)
+    assert set(alarms(pa.table({"x": delays}), pa.table({"x": delays + 15})).values()) == {"sospechoso"}
+    assert "error" in alarms(pa.table({"x": delays}), pa.table({"x": delays * 60})).values()
+
+
+@pytest.mark.parametrize(("empty", "told"), [("B", "B"), ("BCD", "BCD"), ("BCDEFGHI", "")])
+def test_a_column_that_a_few_groups_lack_is_their_finding(empty, told):
+    data = pd.DataFrame({"origen": np.repeat(list("ABCDEFGHI"), 40), "x": np.arange(360) * 1.5})
+    data["y"] = data["x"].mask((data["origen"] == "A") & (data.index % 10 > 0))
+    data["x"] = data["x"].mask(data["origen"].isin(list(empty)))
+    found = ld.perfilar_por(data, "origen", diagnosticos=["faltantes"]).tabla
+    assert sorted(found[["columna", "grupo", "severidad"]].values.tolist()) == [
+        *(["x", group, "sospechoso"] for group in told),
+        ["y", "A", "sospechoso"],
+    ]
 
 
 def test_the_commands_show_the_past_and_gate_on_it(tmp_path, capsys):
@@ -146,7 +218,7 @@ def test_the_commands_show_the_past_and_gate_on_it(tmp_path, capsys):
     for day in range(2, 8):
         store(day, draw(day, 3000 + day % 3))
     assert run(["comparar", str(tmp_path), "t", "--fallar-en", "sospechoso"]) == 0
-    store(8, draw(8, 1500))
+    store(8, draw(8, 2000))
     assert run(["comparar", str(tmp_path), "--fallar-en", "error"]) == 0
     capsys.readouterr()
     assert run(["comparar", str(tmp_path), "--fallar-en", "sospechoso", "--json"]) == 1
@@ -158,6 +230,6 @@ def test_the_commands_show_the_past_and_gate_on_it(tmp_path, capsys):
     assert (None, "filas") in odd
     assert ("altura", "media") not in odd
     assert run(["historico", str(tmp_path), "t", "--metrica", "filas", "--json"]) == 0
-    assert [row["valor"] for row in json.loads(capsys.readouterr().out)["metricas"]][-3:] == [3000, 3001, 1500]
+    assert [row["valor"] for row in json.loads(capsys.readouterr().out)["metricas"]][-3:] == [3000, 3001, 2000]
     assert run(["historico", str(tmp_path)]) == 0
     assert "2026-01-08" in capsys.readouterr().out
