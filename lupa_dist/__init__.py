@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from lupa_dist.api.groups import *  # noqa: F403
     from lupa_dist.api.history import *  # noqa: F403
     from lupa_dist.api.keys import *  # noqa: F403
+    from lupa_dist.api.monitor import *  # noqa: F403
     from lupa_dist.api.profile import *  # noqa: F403
     from lupa_dist.api.quality import *  # noqa: F403
     from lupa_dist.api.quality_files import *  # noqa: F403
@@ -67,6 +68,7 @@ _EXPORTS = {
         "historico_metricas leer_historico listar_corridas"
     ),
     "keys": "detectar_claves elegir_clave sugerir_clave",
+    "monitor": "Vigilancia aceptar_incidente vigilar",
     "profile": "Perfil PlanPerfil cobertura columnas hallazgos n_filas perfilar planificar_perfil",
     "quality": (
         "Evaluacion IndiceCalidad Medicion Tablero agregar cobertura_analisis estadisticos_estimacion "

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 
@@ -18,6 +19,14 @@ def _as_names(value: Any) -> Any:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
 """One column name or several."""
+
+
+def _in_utc(moment: datetime.datetime) -> datetime.datetime:
+    return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
+
+
+Instant = Annotated[datetime.datetime, AfterValidator(_in_utc)]
+"""Without a zone it is UTC."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -15,7 +15,7 @@ from lupa_dist.backends.call import Call
 from lupa_dist.backends.opening import as_given
 from lupa_dist.engine import ROW
 from lupa_dist.errors import ErrorOpcion, did_you_mean
-from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.profile.protection import judged_by_name
 from lupa_dist.quality import quarantine
 from lupa_dist.quality.kernels.run import Inputs, ModelRun
@@ -26,21 +26,13 @@ from lupa_dist.quality.run_model import measure
 from lupa_dist.quality.unread import Allowances, check_lines
 from lupa_dist.quality.words import a_name, expect, one_of
 
-_OF_A_PROFILE = (
-    "idioma",
-    "columnas_personales",
-    "columnas_no_personales",
-    "proteger_datos_personales",
-    "validadores_personales",
-)
-
 
 class MeasuringCall(Call):
     """`settings` has the run's id, date and language, and what is personal."""
 
     def __init__(self, keywords: Mapping[str, Any], run: Any, moment: Any) -> None:
-        super().__init__({name: value for name, value in keywords.items() if name not in _OF_A_PROFILE}, Allowances)
-        own = {name: value for name, value in keywords.items() if name in _OF_A_PROFILE}
+        super().__init__({name: value for name, value in keywords.items() if name not in OF_EVERY_CALL}, Allowances)
+        own = {name: value for name, value in keywords.items() if name in OF_EVERY_CALL}
         run = None if run is None else a_name(run, "id_medicion")
         self.settings = ProfileOptions.parse({**own, "corrida": run, "fecha": moment})
 

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-import datetime
 import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from lupa_dist.messages import Language
-from lupa_dist.options import Names, Options, Share
+from lupa_dist.options import Instant, Names, Options, Share
 
 DEFAULT_SENTINELS = (-9999.0, -999.0, -99.0, -9.0, 999.0)
+OF_EVERY_CALL = (
+    "idioma",
+    "columnas_personales",
+    "columnas_no_personales",
+    "proteger_datos_personales",
+    "validadores_personales",
+)
+"""The options on language and personal data, which other work takes too."""
 
 Limit = Annotated[PositiveInt | None, BeforeValidator(lambda value: None if value == math.inf else value)]
 """A positive number, or None or infinity for no limit."""
@@ -27,16 +34,12 @@ def _as_set(values: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(sorted(set(values)))
 
 
-def _in_utc(moment: datetime.datetime) -> datetime.datetime:
-    return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
-
-
 class ProfileOptions(Options):
     nombre: str | None = None
     """The table's name in results and in the store; by default, that of its path."""
     corrida: str | None = None
     """The id of this run; by default a new one."""
-    fecha: Annotated[datetime.datetime, AfterValidator(_in_utc)] | None = None
+    fecha: Instant | None = None
     """The moment that the profile describes; by default now. Without a zone it is UTC."""
     idioma: Language = "en"
     """The language of the prose in results."""

@@ -15,6 +15,7 @@ _WRITTEN_BY: dict[str, tuple[str, tuple[str, ...] | None]] = {
     "hallazgos": ("perfil", ("n_errores", "n_sospechosos")),
     "cobertura": ("perfil", ("n_no_evaluados",)),
     "particiones": ("perfil", ()),
+    "incidentes": ("vigilancia", ("n_errores", "n_sospechosos")),
     "historico": ("evaluacion", None),
     "catalogo_tablas": ("catalogo", None),
     "catalogo_campos": ("catalogo", None),

@@ -98,10 +98,16 @@ FINDINGS = StoreTable(
 )
 COVERAGE = StoreTable("cobertura", "diagnostico columna estado motivo como_resolverlo dependencia")
 PARTITIONS = StoreTable("particiones", "por particion columna metrica valor:real fuera_de_rango:flag")
+INCIDENTS = StoreTable(
+    "incidentes",
+    "id_incidente estado severidad tipo columna particion segmento version:count observado:real esperado:real "
+    "esperado_desde:real esperado_hasta:real descripcion columnas:json n_cargas:count ultima_particion desde:instant "
+    "motivo_aceptacion",
+)
 STATES = StoreTable("estados", "clase columnas_con_valores:json parte:count contenido:bytes", keeps_deleted=False)
 
 RESULT_TABLES = (
-    *(METRICS, FINDINGS, COVERAGE, PARTITIONS),
+    *(METRICS, FINDINGS, COVERAGE, PARTITIONS, INCIDENTS),
     *(StoreTable(name, "") for name in ("historico", "catalogo_tablas", "catalogo_campos")),
 )
 """All but `corridas` and the cache. The last three declare their columns beside the code that fills them."""

@@ -1,0 +1,82 @@
+"""From the arguments of a call to a run of the watch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lupa_dist.backends.call import Call
+from lupa_dist.backends.models import MeasuringCall, measure_data
+from lupa_dist.backends.stores import open_with_store
+from lupa_dist.engine import Table
+from lupa_dist.engine.options import RunOptions
+from lupa_dist.errors import ErrorOpcion
+from lupa_dist.io.options import ReadOptions
+from lupa_dist.messages import Text
+from lupa_dist.monitor.memory import KIND
+from lupa_dist.monitor.options import OF_A_PROFILE, WatchOptions
+from lupa_dist.monitor.refresh import Watched
+from lupa_dist.monitor.result import Vigilancia
+from lupa_dist.monitor.run import Outcome, watch_table
+from lupa_dist.monitor.signals import RULE, Signal
+from lupa_dist.profile.layout import Layout
+from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
+from lupa_dist.quality import model_file
+from lupa_dist.quality.evaluation import default_profile, evaluate
+from lupa_dist.quality.junit import observed
+from lupa_dist.quality.unread import Allowances
+from lupa_dist.store import Store
+from lupa_dist.store.names import Unnamed
+
+WATCHING = (ProfileOptions, WatchOptions)
+
+
+def watching_call(keywords: Mapping[str, Any]) -> Call:
+    if unused := sorted(keywords.keys() & set(ProfileOptions.model_fields) - set(OF_A_PROFILE)):
+        raise ErrorOpcion(f"Option {unused[0]!r} is for perfilar. vigilar takes {', '.join(OF_A_PROFILE)}.")
+    if keywords.get("almacen") is None:
+        raise ErrorOpcion("vigilar keeps each table's past in a store. Give almacen, such as a folder.")
+    return Call(keywords, *WATCHING)
+
+
+def watch_data(data: Any, call: Call) -> Vigilancia:
+    """`call` has `WATCHING` among its groups."""
+    table, store = open_with_store(data, call[WatchOptions].almacen, call)
+    outcome = judge_data(data, table, store, call)
+    outcome.save(store)
+    return outcome.result
+
+
+def judge_data(data: Any, table: Table, store: Store, call: Call) -> Outcome:
+    """Watch `table`, which is `data` opened. Nothing is written."""
+    options, origin = call[ProfileOptions], table.origin
+    layout, name = Layout.read(table, options), options.nombre
+    if not name and not (origin.name and origin.location):
+        raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
+    name = name or Unnamed(KIND, origin.name or "", origin.location or "", layout.labels).claim(
+        store, options.corrida or ""
+    )
+    watched = Watched(table, call.delta_log(data, table), lambda n: call.beside(table).changed(version=n).open(data))
+    rules = _failed_rules(table, call)
+    with call.progress(options.idioma) as progress:
+        return watch_table(watched, layout, call[WatchOptions], store, name, rules, progress)
+
+
+def _failed_rules(table: Table, call: Call) -> dict[str, Signal] | None:
+    """A rule that could not be measured fails too."""
+    model, now = call[WatchOptions].modelo, call[WatchOptions].ahora
+    if model is None:
+        return None
+    if isinstance(model, str | os.PathLike):
+        model = model_file.load(Path(model).expanduser())
+    shared = {*RunOptions.model_fields, *ReadOptions.model_fields, *OF_EVERY_CALL}
+    measured = measure_data(
+        model, table, MeasuringCall({k: v for k, v in call.given.items() if k in shared}, None, now)
+    )
+    return {
+        rule["regla"]: Signal(RULE, "error", Text("vigilancia.regla", regla=rule["regla"], visto=rule["visto"]))
+        for rule in observed(evaluate([measured], default_profile(measured), Allowances()))
+        if not rule["cumple"]
+    }
