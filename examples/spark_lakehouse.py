@@ -17,7 +17,7 @@ def main(store: str, *tables: str) -> int:
         # After the first night, only what was appended is read.
         perfil = ld.perfilar(table, motor=spark, almacen=store, incremental=True)
         print(perfil)
-        errors += len(perfil.hallazgos.query("severidad == 'error' and estado != 'desactualizado'"))
+        errors += len(perfil.hallazgos.query("severidad == 'error'"))
     return 1 if errors else 0
 
 

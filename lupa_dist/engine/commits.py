@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -48,6 +48,12 @@ class DeltaLog(Protocol):
     def changed_files(self, versions: Sequence[int], *, describe_removed: bool = False) -> list[FileChange]:
         """What these commits did to the data. Describing removed files may take a search. It may raise `Rescan`."""
 
+    def partitions(self, columns: Sequence[str], limit: int) -> list[str]:
+        """The first keys of the partitions by some partition columns, in the order of their values."""
+
+    def in_partitions(self, columns: Sequence[str], keys: Collection[str]) -> Table:
+        """The rows of the partitions that have these keys."""
+
     def unread(self, spans: Sequence[Span], error: Exception) -> Rescan:
         """Why the rows of `added` could not be read."""
 
@@ -81,12 +87,10 @@ def commits_since(log: DeltaLog, version: int, moment: str) -> list[Commit]:
     raise Rescan("registro", version=version)
 
 
-def appends_since(log: DeltaLog, version: int, moment: str) -> list[Span]:
-    """The runs of appends after a version. Raises `Rescan` if more happened."""
+def append_spans(commits: Sequence[Commit]) -> list[Span]:
+    """The runs of appends among consecutive commits, given newest first."""
     spans: list[Span] = []
-    for commit in commits_since(log, version, moment):
-        if commit.effect == "other":
-            raise Rescan("cambio", operacion=commit.operation, version=commit.version)
+    for commit in commits:
         if commit.effect == "append":
             end = spans.pop(0)[1] if spans and spans[0][0] == commit.version else commit.version
             spans.insert(0, (commit.version - 1, end))

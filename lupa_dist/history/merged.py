@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
@@ -69,7 +69,7 @@ class _NoPasses(Planner):
 
 @dataclass
 class MergedFacts:
-    """The facts of a table of which only the new rows were read."""
+    """The facts of a table of which only the changed rows were read."""
 
     facts: TableFacts
     keeping: StoredStates
@@ -79,10 +79,13 @@ class MergedFacts:
     """The finding types that could not be settled, each with its column or with None."""
 
     @classmethod
-    def of(cls, table: Table, keeping: StoredStates, kept: list[Any], log: ReadLog) -> MergedFacts:
+    def of(
+        cls, table: Table, keeping: StoredStates, kept: list[Any], log: ReadLog, checked: Mapping[Task[Any], Any]
+    ) -> MergedFacts:
+        """`checked` are states of the whole table that are not kept, and that this run found anew."""
         planner = _NoPasses(_Unread(table))
         planner.scope, planner.passes, planner.log = keeping.layout.scope, 1, log
-        states = keeping.restored(kept)
+        states = keeping.restored(kept) | dict(checked)
         withheld = {task: states[task] for task in column_tasks(keeping.layout) if keeping.withholds(task.field)}
         planner.stored = states | dict.fromkeys(withheld, NOT_KEPT)
         facts = planner.run(gather_facts(keeping.layout, planner, list(states), 1))
@@ -127,7 +130,7 @@ class MergedFacts:
                 result = [_waits(name, fields) if result == NOT_KEPT else crashed(name, result, *fields)]
             if any(isinstance(each, NotRun) and each.status != "no_aplica" for each in result):
                 self.unfinished.update((name, fields[0].name if fields else None) for name in diagnostic.types)
-            elif not fields:
+            elif not fields and "clave_no_unica" not in diagnostic.types:
                 self.unfinished.update((name, c.field.name) for name in diagnostic.types for c in self.counted)
             outcomes += map(_waiting_if_it_lacked_a_pass, result)
         return outcomes

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+import pyarrow as pa
 
 from lupa_dist.engine import Source, Table
 from lupa_dist.engine.changes import Action, FileChange, file_changes
 from lupa_dist.engine.commits import Commit, Effect, Rescan, Span
+from lupa_dist.engine.partition_keys import ordered_keys, partition_keys
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.delta import DeltaFile, Snapshot
 from lupa_dist.io.files import reading
@@ -73,6 +76,20 @@ class FolderLog:
         mapping = _mapping(json.loads(self._current.table.schema().to_json()))
         names = {stored: path[0] for path, stored in mapping if len(path) == 1}
         return file_changes(logged, names, earlier if describe_removed else None)
+
+    def partitions(self, columns: Sequence[str], limit: int) -> list[str]:
+        return ordered_keys(self._partition_values(columns))[:limit]
+
+    def in_partitions(self, columns: Sequence[str], keys: Collection[str]) -> Table:
+        wanted, found = set(keys), partition_keys(self._partition_values(columns).columns).to_pylist()
+        files = [file for file, key in zip(self._current.files, found, strict=True) if key in wanted]
+        return self._bind(self._current.source(files))
+
+    def _partition_values(self, columns: Sequence[str]) -> pa.Table:
+        """A row for each file."""
+        schema, files = self._current.schema, self._current.files
+        places = {name: schema.get_field_index(name) for name in columns}
+        return pa.table({n: pa.array([f.constants[i] for f in files], schema.field(i).type) for n, i in places.items()})
 
     def unread(self, spans: Sequence[Span], error: Exception) -> Rescan:
         filesystem, _ = connect(self._url, self._storage)

@@ -62,15 +62,15 @@ class ColumnState:
     def merge(self, other: ColumnState) -> ColumnState:
         cells = self.cells.merge(other.cells)
         if self.table is None or other.table is None:
-            mine, theirs = self._without_table(), other._without_table()
+            mine, theirs = self.without_table(), other.without_table()
             frequent = mine.frequent.merge(theirs.frequent) if mine.frequent and theirs.frequent else None
             summary = mine.sketched().merge(theirs.sketched())
             return ColumnState(self.rules, cells, None, summary, frequent, mine.unwatched + theirs.unwatched)
         table = self.table.merge(other.table)
         merged = ColumnState(self.rules, cells, table)
-        return merged if self.rules.fits(table) else merged._without_table()
+        return merged if self.rules.fits(table) else merged.without_table()
 
-    def _without_table(self) -> ColumnState:
+    def without_table(self) -> ColumnState:
         if self.table is None:
             return self
         return self.past_cap(self.rules, self.cells, self.table, hash_values(self.table.values, self.rules.nanos)[0])
@@ -186,18 +186,19 @@ class SampleRows(Scan[RowSample]):
         return self.kept
 
     def of(self, chunk: Chunk) -> RowSample:
-        return self._below(NO_CEILING, chunk).cut()
+        return self.below(NO_CEILING, chunk).cut()
 
     def update(self, state: RowSample, chunk: Chunk) -> RowSample:
         """A cut copies every row, so it waits until there is half a sample to drop."""
-        held = state.joined(self._below(state.ceiling, chunk))
+        held = state.joined(self.below(state.ceiling, chunk))
         is_due = len(held.hashes) > 1.5 * self.max_rows or held.sizes.sum() > 1.5 * self.max_bytes
         return held.cut() if is_due or held.rows.column(0).num_chunks > _SAMPLE_PIECES else held
 
     def settle(self, state: RowSample) -> RowSample:
         return state.cut()
 
-    def _below(self, ceiling: int, chunk: Chunk) -> RowSample:
+    def below(self, ceiling: int, chunk: Chunk) -> RowSample:
+        """The rows whose hash is at most `ceiling`, still to be cut."""
         hashes = chunk.row_hashes(self.hashed)[0]
         if ceiling == NO_CEILING and len(hashes) > self.max_rows:
             different = np.sort(hashes)

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from lupa_dist.errors import ErrorOpcion
-from lupa_dist.messages import Language
+from lupa_dist.messages import Language, Text
 from lupa_dist.options import Options, Share
 from lupa_dist.quality.words import say
 from lupa_dist.results.draft import SEVERITIES
@@ -72,7 +72,7 @@ class Verdict:
     failures: list[str]
     """Why the gate fails, a line each."""
     notes: list[str]
-    """Accepted findings that did not occur, which may be misspelt."""
+    """Accepted findings that did not occur, which may be misspelt, and what the verdict could not cover."""
 
     @property
     def passed(self) -> bool:
@@ -89,10 +89,12 @@ def judge(profile: Perfil, options: GateOptions) -> Verdict:
         accepted = bool(entries) and all(entry.covers(finding) for entry in entries)
         reasons.append(entries[0].motivo if accepted else None)
         severe = options.fallar_en and SEVERITIES.index(finding["severidad"]) >= SEVERITIES.index(options.fallar_en)
-        if severe and not accepted and finding["estado"] != "desactualizado":
+        if severe and not accepted:
             about = {"tipo": finding["tipo_hallazgo"], "severidad": finding["severidad"]}
             column = whole if finding["columna"] is None else finding["columna"]
             line = say("puerta.hallazgo", language, columna=column, **about)
+            if finding["estado"] == "desactualizado":
+                line = Text("incremental.puerta", hallazgo=line, version=finding["version_descrita"]).render(language)
             failures.append(say("puerta.sobre_el_techo", language, hallazgo=line) if entries else line)
     for gap in plain(profile.cobertura_diagnosticos) if options.fallar_en else ():
         if gap["estado"] == "fallo":
@@ -111,4 +113,7 @@ def judge(profile: Perfil, options: GateOptions) -> Verdict:
         motivo_aceptacion=pd.Series(reasons, profile.hallazgos.index, "object"),
     )
     notes = [say("puerta.sin_uso", language, hallazgo=name) for name in names]
+    incremental = profile.meta.get("incremental")
+    if options.fallar_en and incremental and incremental["modo"] != "completo":
+        notes.append(Text("incremental.puerta_parcial", version=incremental["version_completa"]).render(language))
     return Verdict(replace(profile, hallazgos=marked), failures, notes)

@@ -71,6 +71,10 @@ class RowSample:
             self.max_rows, self.max_bytes, rows, hashes, copies[:fitting], self.sizes[kept], ceiling, frequent
         )
 
+    def below(self, ceiling: int) -> RowSample:
+        """Without the rows whose hash is above `ceiling`."""
+        return self if ceiling >= self.ceiling else replace(self, ceiling=ceiling, frequent=self._nominated()).cut()
+
     def _nominated(self) -> Frequent | None:
         if not self.complete:
             return self.frequent

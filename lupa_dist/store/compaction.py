@@ -12,7 +12,7 @@ from lupa_dist.results.tables import layout, table
 from lupa_dist.store.integrity import check_table, unlisted_writes
 from lupa_dist.store.runs import Store, write_id
 from lupa_dist.store.schemas import RESULT_TABLES, RUNS, STATES, StoreTable
-from lupa_dist.store.states import erase, mending
+from lupa_dist.store.states import WITH_STATES, bases_of, erase, mending
 
 _ABANDONED_AFTER = datetime.timedelta(days=1)
 _AT_A_TIME = 500
@@ -47,10 +47,11 @@ def compact(store: Store) -> pd.DataFrame:
 
     # States stay a file to a run, so that reading or erasing one touches no other.
     states = mending(store, lambda: backend.writes(STATES))
-    latest = runs[runs["modo"].isin(["completo", "anexado"])].drop_duplicates(["tipo", "nombre"], keep="last")
+    latest = runs[runs["modo"].isin(WITH_STATES)].drop_duplicates(["tipo", "nombre"], keep="last")
     held = (states or set()) | unlisted_writes(backend, STATES)
     needless = {write for write in held if write in finished or write < cutoff}
-    needless -= set(latest["escritura"]) & (states or set())
+    needed = set(latest["escritura"]) & (states or set())
+    needless -= needed | (mending(store, lambda: bases_of(store, needed)) & (states or set()))
     erase(store, sorted(needless))
     if states is not None:
         done.append((STATES.name, len(states - needless), len(states & needless)))

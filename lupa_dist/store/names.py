@@ -15,7 +15,7 @@ from lupa_dist.errors import AvisoLupa, ErrorAlmacen
 from lupa_dist.io.places import canonical
 from lupa_dist.store.runs import Store
 from lupa_dist.store.schemas import METRICS, StoreTable
-from lupa_dist.store.states import read_header
+from lupa_dist.store.states import WITH_STATES, read_header
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATE = re.compile(
@@ -92,7 +92,7 @@ class Unnamed:
         return place is not None and _DATE.sub("\0", _plain(place)) == _DATE.sub("\0", _plain(self.location))
 
     def _is_copy(self, store: Store, past: pd.DataFrame) -> bool:
-        writes = past["escritura"][past["modo"].isin(["completo", "anexado"])]
+        writes = past["escritura"][past["modo"].isin(WITH_STATES)]
         try:
             return (
                 bool(self.delta_id) and read_header(store, writes.iloc[-1])["identity"]["otra_tabla"] == self.delta_id

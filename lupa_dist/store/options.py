@@ -19,9 +19,11 @@ class StoreOptions(Options):
     almacen: Annotated[str, BeforeValidator(as_location)] | None = None
     """A folder, a URL or, on Spark, `catalog.schema`, where the profile is stored in Delta."""
     incremental: bool = False
-    """Keep states in the store, and read only what a Delta table gained since the last run."""
+    """Keep states in the store, and read only what changed in a Delta table since the last run."""
     refrescar_cada: PositiveInt | None = None
     """With `incremental`, read the whole table on every Nth run, if anything would be stale."""
+    duplicados_al_dia: bool = False
+    """With `incremental`, keep the check of duplicate rows current, whatever it must read. A gate turns it on."""
     por: str | None = None
     """A column, such as the day, for each of whose values the main metrics are also measured."""
 

@@ -22,7 +22,7 @@ def profile_run(
 ) -> StoredRun:
     """A profile as a run. `more` are rows of other tables that stand or fall with it."""
     meta, findings = profile.meta, profile.hallazgos
-    severities = findings["severidad"][findings["estado"] != "desactualizado"].tolist()
+    severities = findings["severidad"].tolist()
     tables = {METRICS: profile.metricas, FINDINGS: findings, COVERAGE: profile.cobertura_diagnosticos}
     if profile.particiones is not None:
         tables[PARTITIONS] = profile.particiones

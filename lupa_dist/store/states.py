@@ -19,32 +19,66 @@ from lupa_dist.store.schemas import STATES, as_frame
 
 T = TypeVar("T")
 
+WITH_STATES = ("completo", "anexado", "por_particion")
+"""The values of `modo` of the runs that store states."""
+
 _PART_BYTES = 8 << 20
 
 
-def state_rows(header: Mapping[str, Any], states: Sequence[bytes], valued: Sequence[str]) -> pd.DataFrame:
-    """A header in JSON, then the states in parts that fit a message. They hold values of the columns `valued`."""
-    data = to_ipc(pa.table({"estado": pa.array(states, pa.large_binary())}))
-    parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
-    rows = [{"clase": "estados", "parte": number, "contenido": part} for number, part in enumerate(parts, 1)]
+def state_rows(
+    header: Mapping[str, Any],
+    states: Sequence[bytes],
+    valued: Sequence[str],
+    groups: Mapping[int, Sequence[bytes]] | None = None,
+) -> pd.DataFrame:
+    """A header in JSON, then the states in parts that fit a message. They hold values of the columns `valued`.
+
+    `groups` are further states that can be read apart. Under `base`, a header may name a run whose states it needs.
+    """
+    rows = []
+    for kind, some in {"estados": states, **{_group(n): each for n, each in (groups or {}).items()}}.items():
+        data = to_ipc(pa.table({"estado": pa.array(some, pa.large_binary())}))
+        parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
+        rows += [{"clase": kind, "parte": number, "contenido": part} for number, part in enumerate(parts, 1)]
     first = {"clase": "cabecera", "parte": 0, "contenido": json.dumps(header).encode(), "columnas_con_valores": valued}
     return pd.DataFrame([first, *rows])
 
 
 def read_header(store: Store, write: str) -> dict[str, Any]:
-    header: dict[str, Any] = json.loads(_content(store, write, "cabecera"))
+    header: dict[str, Any] = json.loads(_contents(store, write, ["cabecera"])[0])
     return header
 
 
 def read_states(store: Store, write: str) -> list[bytes]:
-    return list(from_ipc(_content(store, write, "estados")).column(0).to_pylist())
+    return _unpacked(_contents(store, write, ["estados"])[0])
 
 
-def _content(store: Store, write: str, kind: str) -> bytes:
-    rows = store.read(STATES, ["parte", "contenido"], {"escritura": [write], "clase": [kind]})
-    if rows.empty:
+def read_groups(store: Store, write: str, numbers: Sequence[int]) -> dict[int, list[bytes]]:
+    return dict(zip(numbers, map(_unpacked, _contents(store, write, [_group(n) for n in numbers])), strict=True))
+
+
+def bases_of(store: Store, writes: Collection[str]) -> set[str]:
+    """The earlier runs whose states these need."""
+    if not writes:
+        return set()
+    headers = store.read(STATES, ["contenido"], {"escritura": sorted(writes), "clase": ["cabecera"]})["contenido"]
+    return {base for header in headers if (base := json.loads(header).get("base"))}
+
+
+def _group(number: int) -> str:
+    return f"grupo_{number}"
+
+
+def _unpacked(data: bytes) -> list[bytes]:
+    return list(from_ipc(data).column(0).to_pylist())
+
+
+def _contents(store: Store, write: str, kinds: Sequence[str]) -> list[bytes]:
+    rows = store.read(STATES, ["clase", "parte", "contenido"], {"escritura": [write], "clase": list(kinds)})
+    found = {kind: b"".join(parts) for kind, parts in rows.sort_values("parte").groupby("clase")["contenido"]}
+    if len(found) < len(kinds):
         raise ErrorAlmacen(f"{store.location} no longer holds those states.")
-    return b"".join(rows.sort_values("parte")["contenido"])
+    return [found[kind] for kind in kinds]
 
 
 def purge(store: Store, name: str, protected: Collection[str], columns: Collection[str]) -> None:

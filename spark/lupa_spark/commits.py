@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +15,7 @@ from lupa_dist.engine import Origin, Table
 from lupa_dist.engine.changes import Action, FileChange, file_changes
 from lupa_dist.engine.commits import Commit, Effect, Rescan, Span
 from lupa_dist.engine.faults import InputChanged
+from lupa_dist.engine.partition_keys import SEPARATOR
 from lupa_dist.lazy import lazy
 from lupa_spark.causes import cause_of
 from lupa_spark.sources import quoted
@@ -131,6 +132,17 @@ class SparkLog:
             found.append(FileChange(version, True, "", keys, bounds, nulls, rows))
         return found
 
+    def partitions(self, columns: Sequence[str], limit: int) -> list[str]:
+        """No stored column is read."""
+        cells = [F.col(quoted(name)) for name in columns]
+        with engine_errors():
+            first = self._current.select(*cells).distinct().orderBy(*(cell.asc_nulls_last() for cell in cells))
+            return list(dict.fromkeys(row[0] for row in first.limit(limit).select(_key(columns)).collect()))
+
+    def in_partitions(self, columns: Sequence[str], keys: Collection[str]) -> Table:
+        with engine_errors():
+            return SparkTable.of_frame(self._current.filter(_key(columns).isin(list(keys))), Origin("delta"))
+
     def _commit_file(self, version: int) -> str:
         return f"{unquote(self._detail['location']).rstrip('/')}/_delta_log/{version:020}.json"
 
@@ -218,6 +230,11 @@ class SparkLog:
 
 def column_comments(frame: DataFrame) -> dict[str, str]:
     return {each.name: each.metadata["comment"] for each in frame.schema if each.metadata.get("comment")}
+
+
+def _key(columns: Sequence[str]) -> Column:
+    """As `partition_keys` spells it."""
+    return F.concat_ws(SEPARATOR, *(F.coalesce(F.col(quoted(name)).cast("string"), F.lit("")) for name in columns))
 
 
 def _refusal(error: Exception) -> Rescan:

@@ -10,7 +10,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import lupa_dist as ld
 from lupa_dist.backends.call import Call
-from lupa_dist.engine.commits import Rescan, appends_since, last_effect
+from lupa_dist.engine.commits import Rescan, commits_since, last_effect
 from lupa_dist.jobs.catalogue import ejecutar_catalogo
 
 
@@ -80,7 +80,7 @@ def test_columns_that_swap_names_are_read_again(engine, mapped):
     commit_schema(mapped, "RENAME COLUMN", {"a": "x", "x": "a"})
     log = log_of(mapped, engine.motor)
     assert last_effect(log).version == 2
-    assert "Version 2 (RENAME COLUMN)" in reason(lambda: appends_since(log, 1, ""))
+    assert "Version 2 (RENAME COLUMN)" in reason(lambda: commits_since(log, 1, ""))
 
 
 @pytest.fixture

@@ -192,7 +192,8 @@ def test_the_gate_on_findings():
     assert accepted.profile.hallazgos["motivo_aceptacion"].tolist() == ["the export pads it"]
     assert "ceiling" in verdict(known | {"max_proporcion": 0.4}).failures[0]
     assert verdict(known | {"columna": "otra"}).notes
-    assert verdict(of=replace(profile, hallazgos=profile.hallazgos.assign(estado="desactualizado"))).passed
+    stale = profile.hallazgos.assign(estado="desactualizado", version_descrita=3)
+    assert "version 3" in verdict(of=replace(profile, hallazgos=stale)).failures[0]
     for state, passes in (("fallo", False), ("no_aplica", True), ("no_evaluado", True)):
         gaps = pd.DataFrame([{"diagnostico": "d", "columna": None, "estado": state}])
         assert verdict(known, of=replace(profile, cobertura_diagnosticos=gaps)).passed == passes

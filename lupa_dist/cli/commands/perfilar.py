@@ -42,6 +42,8 @@ def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan
     if plan:
         print_json(planificar_perfil(ruta, **options))
         return
+    if gate.fallar_en and options.get("incremental"):
+        options = {"duplicados_al_dia": True} | options
     verdict = judge(perfilar(ruta, **options), gate)
     profile = verdict.profile
     write_html(profile, html)
