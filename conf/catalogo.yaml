@@ -4,8 +4,10 @@
 nombre: catalogo-nocturno       # names the job in the store and in the e-mail's subject
 almacen: almacen/               # a folder, a URL or, on Spark, catalog.schema
 motor: dask                     # or spark
-limite_segundos: 1800           # for each table; its work is then cancelled and the job goes on
+limite_segundos: 1800           # for each table's profile, and again for its watch; the job then goes on
 incremental: false              # true reads only what Delta tables gained
+vigilar: true                   # judge each table's loads; false by default for a database or a portal
+# fallar_en: error              # or sospechoso: exit with 1 on such a table. A failed rule always does
 # diccionario: diccionario.csv  # columns tabla, columna, definicion, global
 # enlace: https://example.org/tablero
 
@@ -21,6 +23,12 @@ tablas:
     # Also copied: titulo, descripcion, categoria, palabras_clave, descargas, visitas,
     # frecuencia_cambio, etiqueta_fila, identificador_fila.
     limite_segundos: 3600
+    # por: fecha                # the date that tells loads apart; by default the date partition
+    # segmentos: [canal]        # by default the columns of few values
+    # clave: [id_venta]
+    # modelo: reglas/ventas.yaml
+    # plazo_horas: 30           # from the start of a load's day until it is late; by default learned
+    # vigilar: false
     opciones:
       columnas_personales: [observaciones]
 
@@ -40,3 +48,4 @@ tablas:
 # webhook:
 #   url_env: URL_DEL_WEBHOOK    # or url
 #   token_env: TOKEN_DEL_WEBHOOK
+#   formato: slack              # or teams, or json; by default as the address says

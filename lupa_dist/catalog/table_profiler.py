@@ -7,10 +7,10 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from lupa_dist.backends.call import Call
 from lupa_dist.backends.profiles import Profiled, measure
@@ -31,6 +31,7 @@ from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.results.tables import plain
 from lupa_dist.store.options import StoreOptions
 
+T = TypeVar("T")
 Status = Literal["perfilada", "sin_cambios", "fallida", "tiempo_agotado", "retirada"]
 _NOT_MEASURING = {*RunOptions.model_fields, "opciones_almacenamiento", "almacen", "corrida", "fecha"}
 
@@ -72,6 +73,22 @@ class TableProfiler:
         if self._limiter:
             self._limiter.close()
 
+    def limited(
+        self,
+        work: Callable[[TableSource, str, Call], T],
+        source: TableSource,
+        name: str,
+        call: Call,
+        seconds: float | None,
+    ) -> T:
+        """Do some work on a table, which must not raise. Raises `TimeoutError`, with the work stopped."""
+        if seconds is None:
+            return work(source, name, call)
+        source = Places({name: source.data(name)}) if isinstance(source, Places) else source.limited(seconds)
+        limiter, changes = call.backend.limiter(__name__)
+        self._limiter = self._limiter or limiter
+        return self._limiter.call(partial(work, source, name, call.changed(**changes)), seconds)
+
     def profile(
         self,
         source: TableSource,
@@ -87,14 +104,7 @@ class TableProfiler:
         """
         call, start = self.call.changed(**own), time.monotonic()
         try:
-            if seconds is None:
-                result = _result(source, name, call, known, named)
-            else:
-                source = Places({name: source.data(name)}) if isinstance(source, Places) else source.limited(seconds)
-                limiter, changes = call.backend.limiter(__name__)
-                self._limiter = self._limiter or limiter
-                work = partial(_result, source, name, call.changed(**changes), known, named)
-                result = self._limiter.call(work, seconds)
+            result = self.limited(partial(_result, known=known, named=named), source, name, call, seconds)
             if self.store and result.profiled:
                 result.profiled.save(self.store)
         except TimeoutError:

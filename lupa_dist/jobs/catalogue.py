@@ -1,4 +1,4 @@
-"""The catalogue job: profile the declared tables that changed, store their figures, and tell how it went."""
+"""The catalogue job: profile the declared tables that changed, watch their loads, and tell how it went."""
 
 from __future__ import annotations
 
@@ -22,11 +22,14 @@ from lupa_dist.jobs.notices import Hook, Mailer
 from lupa_dist.jobs.result import Catalogo
 from lupa_dist.jobs.settings import JobSettings, TableEntry, parse_settings, secret
 from lupa_dist.jobs.tables import FIELDS, TABLES, Row
+from lupa_dist.jobs.watching import notes, watch
+from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.privacy.errors import declared_protection, reason_of
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.report.table_states import TableState
 from lupa_dist.results.tables import layout
-from lupa_dist.store import Store, StoredRun, StoreTable
-from lupa_dist.store.schemas import as_frame
+from lupa_dist.store import Store, StoredRun, StoreTable, profiles
+from lupa_dist.store.schemas import FINDINGS, as_frame
 
 KIND = "catalogo"
 
@@ -75,6 +78,9 @@ class _Job:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     tables: list[Row] = field(default_factory=list)
     fields: list[Row] = field(default_factory=list)
+    watches: dict[str, Vigilancia | str] = field(default_factory=dict)
+    """By table, its result or why it has none."""
+    findings: dict[str, list[Row]] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
     written: int = 0
 
@@ -116,6 +122,7 @@ class _Job:
         frames = {TABLES: pd.DataFrame(self.tables, dtype=object), FIELDS: pd.DataFrame(self.fields, dtype=object)}
         store.save(StoredRun(KIND, self.settings.nombre, self.id, self.now, frames, fresh_id=True))
         self.written = len(self.tables) + len(self.fields)
+        self.findings = self._error_findings(store)
         try:
             self.source.publish(_typed(TABLES, self.tables), _typed(FIELDS, self.fields))
         except ErrorLupa as error:
@@ -129,6 +136,15 @@ class _Job:
         fields = store.rows(FIELDS, runs[runs["escritura"].isin(tables["escritura"])])
         by_table = {key: _records(rows.sort_values("posicion")) for key, rows in fields.groupby(["escritura", "tabla"])}
         return {row["tabla"]: (row, by_table.get((row["escritura"], row["tabla"]), [])) for row in _records(tables)}
+
+    def _error_findings(self, store: Store) -> dict[str, list[Row]]:
+        """By table, those of the profile that gave its figures, in this run or an earlier one."""
+        runs, current = store.runs(profiles.KIND), {(row["tabla"], row.get("corrida_perfil")) for row in self.tables}
+        runs = runs[(runs["n_errores"] > 0) & pd.MultiIndex.from_frame(runs[["nombre", "corrida"]]).isin(current)]
+        if runs.empty:
+            return {}
+        found = store.rows(FINDINGS, runs, ["nombre", "columna", "descripcion"], {"severidad": ["error"]})
+        return {name: _records(rows) for name, rows in found.groupby("nombre")}
 
     def _add(
         self,
@@ -168,6 +184,8 @@ class _Job:
             fields = catalogue.documented(fields, (name, entry.tabla), info, dictionary)
             row |= catalogue.table_figures({key: earlier[key] for key in catalogue.MEASURED_OF_TABLE}, fields)
             row["huella"] = info.stamp
+            if self.settings.watches(entry):
+                self.watches[name] = watch(profiler, self.source, entry, own_options, seconds)
             self.fields += [each | fresh | {"tabla": name, "fecha_perfil": row["fecha_perfil"]} for each in fields]
         self.tables.append(row)
 
@@ -181,8 +199,14 @@ class _Job:
             "filas_enviadas": len(self.tables) + len(self.fields),
             "filas_escritas": self.written,
             "idioma": self.options.get("idioma", "en"),
+            "fallar_en": self.settings.fallar_en,
         }
-        return Catalogo(_typed(TABLES, self.tables), _typed(FIELDS, self.fields), meta, list(self.errors))
+        states = []
+        for row in self.tables:
+            name, watched = row["tabla"], self.watches.get(row["tabla"])
+            told = tuple(notes(row, watched, self.findings.get(name, []), self.options.get("idioma", "en")))
+            states.append(TableState(name, None if isinstance(watched, str) else watched, told, row.get("n_filas")))
+        return Catalogo(_typed(TABLES, self.tables), _typed(FIELDS, self.fields), meta, list(self.errors), states)
 
 
 def _typed(table: StoreTable, rows: list[Row]) -> pd.DataFrame:

@@ -16,12 +16,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from lupa_dist.errors import ErrorEntorno, ErrorOpcion
+from lupa_dist.jobs.payloads import body_for, sections
 from lupa_dist.jobs.result import LISTED, Catalogo
 from lupa_dist.jobs.settings import Mail, Webhook, secret
 from lupa_dist.messages import Text
 from lupa_dist.results.tables import plain
 
 _SECONDS = 15
+_LINES = 50
 _PORTS = {"starttls": 587, "ssl": 465, "ninguna": 25}
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
@@ -58,8 +60,11 @@ class Mailer:
     def _message(self, result: Catalogo) -> EmailMessage:
         meta, tables = result.meta, plain(result.tablas[LISTED])
         rows = Text("catalogo.filas", enviadas=meta["filas_enviadas"], escritas=meta["filas_escritas"])
-        lines = [result.titulo, result.resumen(), rows.render(meta["idioma"]), meta["enlace"] or meta["almacen"], ""]
-        lines += [*result.errores, *(f"{row['tabla']}: {row['estado']}. {row['motivo'] or ''}" for row in tables)]
+        lines = [result.titulo, ""]
+        for heading, told in sections(result, _LINES):
+            lines += [heading, *(f"- [{severity}] {text}" if severity else f"- {text}" for severity, text in told), ""]
+        lines += [*result.errores, result.resumen(), rows.render(meta["idioma"]), meta["enlace"] or meta["almacen"], ""]
+        lines += [f"{row['tabla']}: {row['estado']}. {row['motivo'] or ''}" for row in tables]
         message = EmailMessage()
         message["Subject"], message["From"] = result.titulo, self._mail.remitente
         message["To"], message["Date"] = ", ".join(self._mail.destinatarios), formatdate(usegmt=True)
@@ -92,14 +97,14 @@ class Hook:
         self._url = urlsplit(hook.url or secret(hook.url_env or "", "webhook.url_env"))
         if self._url.scheme not in ("http", "https") or not self._url.hostname or self._url.username:
             raise ErrorOpcion("webhook: give an http or https URL with no user in it. For a token, use token_env.")
+        self._body = body_for(hook.formato, self._url.hostname, self._url.path)
         self._headers = {"Content-Type": "application/json"}
         if hook.token_env:
             self._headers["Authorization"] = f"Bearer {secret(hook.token_env, 'webhook.token_env')}"
 
     def send(self, result: Catalogo) -> None:
-        body = {"text": f"{result.titulo}. {result.resumen()}", "exito": result.exito, **result.meta}
-        body |= {"errores": result.errores, "tablas": result.tablas[LISTED]}
-        request = urllib.request.Request(self._url.geturl(), json.dumps(plain(body)).encode(), self._headers)
+        body = json.dumps(self._body(result), ensure_ascii=False).encode(errors="replace")
+        request = urllib.request.Request(self._url.geturl(), body, self._headers)
         try:
             urllib.request.build_opener(_NoRedirects).open(request, timeout=_SECONDS).close()
         except (OSError, ValueError, http.client.HTTPException) as error:

@@ -58,6 +58,19 @@ class TableEntry(Section):
     frecuencia_cambio: str | None = None
     etiqueta_fila: str | None = None
     identificador_fila: str | None = None
+    vigilar: bool | None = None
+    """By default as the job says, or true if any of the keys below is given."""
+    por: Names | None = None
+    segmentos: Names | None = None
+    clave: Names | None = None
+    modelo: Any = None
+    plazo_horas: PositiveFloat | None = None
+
+    @property
+    def watching(self) -> dict[str, Any]:
+        """The arguments that it gives to `vigilar`."""
+        keys = ("por", "segmentos", "clave", "modelo", "plazo_horas")
+        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
 
 
 class Mail(Section):
@@ -76,6 +89,8 @@ class Webhook(Section):
     url: Line | None = None
     url_env: str | None = None
     token_env: str | None = None
+    formato: Literal["json", "slack", "teams"] | None = None
+    """By default, the one that the address calls for."""
 
 
 class JobSettings(Section):
@@ -89,6 +104,9 @@ class JobSettings(Section):
     ]
     motor: Any = None
     incremental: bool = False
+    vigilar: bool | None = None
+    """By default true, but for a database or a portal, whose rows it would have to fetch."""
+    fallar_en: Literal["error", "sospechoso"] | None = None
     limite_segundos: PositiveFloat | None = None
     opciones: dict[str, Any] = Field(default_factory=dict)
     diccionario: Location | None = None
@@ -97,6 +115,10 @@ class JobSettings(Section):
     enlace: Line | None = None
     correo: Mail | None = None
     webhook: Webhook | None = None
+
+    def watches(self, entry: TableEntry) -> bool:
+        choices = (entry.vigilar, bool(entry.watching) or None, self.vigilar, not (self.conexion_env or self.portal))
+        return next(each for each in choices if each is not None)
 
 
 _SECTIONS: dict[str, type[Options]] = {"tablas": TableEntry, "correo": Mail, "webhook": Webhook}

@@ -20,6 +20,8 @@ from lupa_dist.store import StoreTable
 
 Row = dict[str, Any]
 
+FAILURES = ("fallida", "tiempo_agotado")
+
 _TYPE_GROUPS = {
     "texto": ("texto", "factor", "factor-ordenado"),
     "numero": ("entero", "doble"),

@@ -10,21 +10,24 @@ from typing import Any
 
 import pandas as pd
 
+from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.privacy.remask import remasked
 from lupa_dist.quality.frameworks import profile_coverage
 from lupa_dist.report import charts
 from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.profile_view import ProfileView
+from lupa_dist.report.table_states import STATES, TableState, TableStates
+from lupa_dist.report.watch_view import table_view
 from lupa_dist.report.words import Words
 from lupa_dist.results.draft import SEVERITIES
 from lupa_dist.results.profile import Perfil
 from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import plain
 
-_FIRST = ("advertencias", "hallazgos", "perfil", "resumen_coleccion", "perfiles", "reglas")
+_FIRST = ("estado", "advertencias", "hallazgos", "perfil", "resumen_coleccion", "perfiles", "reglas")
 _NEVER = ("datos", "eliminados")
-_FOLDED = ("meta", "sql", "metricas", "plan_aplicado")
+_FOLDED = ("meta", "cargas", "sql", "metricas", "plan_aplicado")
 _DEEPEST = 3
 
 
@@ -48,6 +51,11 @@ class Builder:
         title = prefix + self.words.title(name)
         if isinstance(value, Perfil):
             yield from self._profile(value, f"{title} · " if prefix else "")
+        elif isinstance(value, TableStates):
+            yield from self._states(value)
+        elif isinstance(value, Vigilancia):
+            yield from self._states(TableStates([TableState(value.meta["nombre"], value)], self.words.language))
+            yield from self.blocks(name, {"cargas": value.cargas, "meta": value.meta})
         elif isinstance(value, pd.DataFrame):
             yield from self._table(title, value, folded=name in _FOLDED)
         elif depth < _DEEPEST and (parts := _parts(value)) is not None:
@@ -75,6 +83,16 @@ class Builder:
         filled = [name for name in map(str, table.columns) if any(row[name] not in (None, []) for row in rows)]
         data |= {"columns": filled, "rows": rows, "empty": len(table.columns) - len(filled) if rows else 0}
         yield PageBlock("table", title, data, folded)
+
+    def _states(self, states: TableStates) -> Iterator[PageBlock]:
+        language, limit = self.words.language, self.options.max_filas
+        tables = [table_view(each, self.protection, limit) for each in states.tables]
+        quiet = "fallo" if states.errors else "incompleta" if any(t["gaps"] for t in tables) else "sin_novedades"
+        data: dict[str, Any] = {"tables": tables, "state": states.state, "errors": states.errors, "quiet": quiet}
+        data["headline"] = TableStates(states.tables, language).headline()
+        data["counts"] = {state: sum(each["state"] == state for each in tables) for state in STATES}
+        yield PageBlock("states", self.words.title("estado"), data)
+        yield PageBlock("watched", self.words.title("incidentes"), data)
 
     def _profile(self, profile: Perfil, prefix: str) -> Iterator[PageBlock]:
         profile = remasked(profile) if self.options.proteger_datos_personales else profile

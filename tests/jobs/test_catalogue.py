@@ -22,6 +22,7 @@ from lupa_dist.cli import run
 from lupa_dist.jobs.catalogue import ejecutar_catalogo
 from lupa_dist.jobs.settings import parse_settings
 from lupa_dist.jobs.tables import publishing_health
+from tests.jobs import loads
 from tests.stores import stored
 from tests.support import free_port
 
@@ -111,7 +112,7 @@ def assert_job_went_on(tmp_path, inbox, web):
     ((recipients, message),) = inbox[1]
     assert (recipients, message["Subject"], message["Bcc"]) == (
         ["b@example.org", "c@example.org"],
-        "FAILED: noche",
+        "FAILED: noche (1 profile error)",
         None,
     )
     assert "'=perdida,fallida" in next(message.iter_attachments()).get_payload(decode=True).decode()
@@ -193,7 +194,71 @@ def test_only_changed_tables_are_profiled_and_compaction_is_no_change(conf, tmp_
     third = ejecutar_catalogo(conf)
     assert third.tablas[["estado", "n_filas"]].to_numpy().tolist() == [["perfilada", 4], ["sin_cambios", 1]]
     assert ld.leer_perfil(conf["almacen"], "ventas").meta["corrida"] == third.tablas["corrida_perfil"][0]
-    assert [message["Subject"] for _, message in inbox[1]] == ["SUCCESS: noche"] * 3
+    # The duplicate rows are an error of the profile, also in the run that does not make it again.
+    assert [message["Subject"] for _, message in inbox[1]] == [
+        "WARNING: noche (1 profile error)",
+        "WARNING: noche (1 profile error, 1 delayed table)",
+        "WARNING: noche (1 profile error)",
+    ]
+
+
+def test_the_job_leads_with_new_incidents_failed_rules_and_stale_tables(tmp_path, inbox, web, capsys):
+    (tmp_path / "reglas.yaml").write_text(
+        "version: 1\nentidad: t\nmetricas: [{metrica: NoNulo, atributos: [monto], condicion: resultado >= 1}]"
+    )
+    tables = {"quieta": {}, "rota": {"modelo": str(tmp_path / "reglas.yaml")}}
+    for name in tables:
+        loads.write_days(tmp_path / name, [50] * 10)
+
+    def night(day, *flags, **more):
+        (tmp_path / "job.yaml").write_text(yaml.safe_dump(loads.job(tmp_path, tables, day, correo=inbox[0], **more)))
+        return run(["catalogo", "--conf", str(tmp_path / "job.yaml"), *flags])
+
+    assert night(9, "--fallar-en", "sospechoso") == 0
+    loads.write_days(tmp_path / "rota", [50, 50], 10, null=True)
+    capsys.readouterr()
+    assert night(11, webhook={"url_env": "GANCHO"}) == 1
+    assert [message["Subject"] for _, message in inbox[1]] == [
+        "SUCCESS: noche",
+        "ALERT: noche (1 new incident, 1 failed rule, 1 stale table)",
+    ]
+    for text in (capsys.readouterr().out, inbox[1][1][1].get_body().get_content()):
+        places = [
+            text.index(each) for each in ("rota: monto is null", "rota: The rule", "quieta: The load", "sin_cambios")
+        ]
+        assert places == sorted(places)
+    ((_, body),) = web[1]
+    assert (body["estado"], body["exito"], body["aprobado"]) == ("ALERT", True, False)
+    assert sorted((each["tabla"], each["tipo"]) for each in body["incidentes"]) == [
+        ("quieta", "carga_atrasada"),
+        ("rota", "nulos"),
+        ("rota", "regla"),
+    ]
+
+
+@pytest.mark.parametrize("motor", ["dask", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])])
+def test_a_watch_that_fails_costs_only_itself(motor, request, tmp_path):
+    motor = request.getfixturevalue("spark") if motor == "spark" else motor
+    loads.write_days(tmp_path / "t", [50] * 9 + [5])
+    own = {"mal": {"por": "fecha"}, "bien": {}, "libre": {"vigilar": False}}
+    tables = {name: each | {"tabla": str(tmp_path / "t"), "nombre": name} for name, each in own.items()}
+    result = ejecutar_catalogo(loads.job(tmp_path, tables, 9, motor=motor))
+    assert result.tablas["estado"].tolist() == ["perfilada"] * 3
+    assert result.estados[["tabla", "estado", "vigilada"]].values.tolist() == [
+        ["mal", "fallida", False],
+        ["bien", "error", True],
+        ["libre", "ok", False],
+    ]
+    assert result.incidentes[["tabla", "tipo", "observado"]].values.tolist() == [["bien", "filas", 5]]
+    assert (result.titulo, result.exito, result.aprobado) == ("FAILED: noche (1 new incident)", False, True)
+
+
+def test_a_stale_table_is_no_success_and_fails_the_job_that_asks(tmp_path):
+    (tmp_path / "t.csv").write_text("a\n1\n")
+    os.utime(tmp_path / "t.csv", (0, 0))
+    tables = [{"tabla": tmp_path / "t.csv", "frecuencia_publicacion": "Daily"}]
+    result = ejecutar_catalogo({"almacen": tmp_path / "a", "tablas": tables, "vigilar": False, "fallar_en": "error"})
+    assert (result.titulo, result.exito, result.aprobado) == ("ALERT: catalogo (1 stale table)", True, False)
 
 
 def test_a_mail_failure_loses_no_result_and_shows_no_secret(conf, tmp_path, web, monkeypatch, capsys):

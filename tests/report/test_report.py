@@ -10,6 +10,8 @@ import pytest
 
 import lupa_dist as ld
 from lupa_dist.cli import run
+from lupa_dist.jobs.catalogue import ejecutar_catalogo
+from tests.jobs import loads
 from tests.support import unavailable
 
 MARKUP = '"><img src=x onerror="console.error(1)"></script><b id="injected">'
@@ -174,3 +176,15 @@ def test_rows_in_several_files_name_each_file_once(tmp_path):
         pd.DataFrame({"canal": [f"{name} ", "web", f"{name}{name} "]}).to_parquet(tmp_path / f"{name}.parquet")
     page = ld.reportar(ld.perfilar(tmp_path), archivo=tmp_path / "r.html").read_text("utf-8")
     assert "a.parquet: 0 · 2 · b.parquet: 0 · 2" in page
+
+
+def test_the_page_of_a_job_shows_the_worst_table_first_with_its_band(opened, tmp_path):
+    loads.write_days(tmp_path / "sana", [50] * 10)
+    loads.write_days(tmp_path / "corta", [50] * 9 + [10])
+    result = ejecutar_catalogo(loads.job(tmp_path, {"sana": {}, "corta": {"nombre": MARKUP}}, 9))
+    page = opened(ld.reportar(result, archivo=tmp_path / "r.html"), viewport={"width": 360, "height": 700})
+    assert shown(page, ".verdict") == ["1 new incident"]
+    assert shown(page, ".states a") == [MARKUP, "sana"]
+    assert [page.locator(f".watched {each}").count() for each in ("polygon", "circle", "circle.odd")] == [2, 20, 1]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert "No open incident" in result.vigilancias["sana"]._repr_html_()
