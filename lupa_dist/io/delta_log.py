@@ -75,7 +75,7 @@ class FolderLog:
             logged += [(version, action) for action in actions]
         mapping = _mapping(json.loads(self._current.table.schema().to_json()))
         names = {stored: path[0] for path, stored in mapping if len(path) == 1}
-        return file_changes(logged, names, earlier if describe_removed else None)
+        return file_changes(logged, names, self.partition_columns, earlier if describe_removed else None)
 
     def partitions(self, columns: Sequence[str], limit: int) -> list[str]:
         return ordered_keys(self._partition_values(columns))[:limit]

@@ -30,7 +30,10 @@ _GONE = re.compile(r"PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFoundException|DELTA_F
 _TOO_OLD = re.compile(r"BEYOND_DELETED_FILE_RETENTION")
 _REFUSED = re.compile(r"LOCATION_OVERLAP|PERMISSION|Unauthorized|Security|AccessControl|access was denied|\bUC_")
 _ADDS = "add struct<path: string, dataChange: boolean, deletionVector: struct<cardinality: long>>"
-_FILE = "struct<path: string, dataChange: boolean, partitionValues: map<string, string>, stats: string>"
+_FILE = (
+    "struct<path: string, dataChange: boolean, partitionValues: map<string, string>, stats: string, "
+    "extendedFileMetadata: boolean>"
+)
 _STRICT = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false"}
 _GAINED = {"addedrows", "outputrows", "targetrowsinserted"}
 _REWRITTEN = {"removedfiles", "deletedrows", "updatedrows", "targetrowsupdated", "targetrowsdeleted"}
@@ -93,7 +96,9 @@ class SparkLog:
         if properties.get("delta.columnMapping.mode", "none") == "none" and self._detail["location"]:
             changes = F.col("add.dataChange") | F.col("remove.dataChange")
             routes.append(
-                lambda: file_changes(self._actions(versions, changes), {}, earlier if describe_removed else None)
+                lambda: file_changes(
+                    self._actions(versions, changes), {}, self.partition_columns, earlier if describe_removed else None
+                )
             )
         if properties.get("delta.enableChangeDataFeed", "").lower() == "true":
             routes.append(lambda: self._changes_in_feed(versions))
