@@ -45,8 +45,9 @@ class Judge:
             rows = volume(baseline, now, [n for n in segments if n in intact], [n for n in intact if n not in segments])
         numbers = []
         if is_whole:
+            serials = {*self.key, *(name for name, each in self.setup.columns.items() if each.is_serial)}
             told |= {name for each in nulls for name in each.columns}
-            numbers = list(number_signals(baseline, now, [name for name in shown if name not in told]))
+            numbers = list(number_signals(baseline, now, [name for name in shown if name not in told | serials]))
         # With rows missing, the rest is another mix.
         numbers = [each for each in numbers if not rows or each.severity == "error"]
         keys = self.key_signals(baseline.load)

@@ -147,6 +147,11 @@ def _refreshed(
         reader.learn(watched.table, watched.log.partition_columns if watched.log else in_folders)
         refresh = Refresh(watched, reader, record, {}, now, True, False)
     refresh.run()
+    if reader.options.segmentos is None and reader.setup.segments != (cache and cache.setup.segments):
+        # A column with one value in each load, such as its month, has no segments.
+        sizes = [each.figures.counts for each in refresh.loads.values()]
+        varied = tuple(name for name in reader.setup.segments if any(len(of("values", name) or ()) > 1 for of in sizes))
+        reader.setup = replace(reader.setup, segments=varied)
     for load in refresh.loads.values() if reader.hidden - set(record.hidden) else ():
         load.figures = load.figures.without_values_of(reader.hidden)
     return refresh

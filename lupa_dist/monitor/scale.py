@@ -84,16 +84,19 @@ def _rescaled(baseline: Baseline, now: Figures, column: str, tests: int) -> Sign
         return None
     usual_spread = float(np.median(spreads.values[near]))
     least = max(_LEAST_SHIFT, deviates(tests) * usual_spread / math.sqrt(sums["n"]))
-    band = level_band(baseline.past(partial(_size, column), column), least, tests)
-    if band is None or band.holds(size):
+    sizes = baseline.past(partial(_size, column), column)
+    if (band := level_band(sizes, least, tests)) is None or band.holds(size):
         return None
-    shift = size - band.expected
+    shift, past = size - band.expected, np.sort(sizes.values[near])
     excess = shift / ((band.high if shift > 0 else band.low) - band.expected)
     signs = baseline.past(lambda f: (_part(column, "negatives", f) or 0) / (_numbers(column, f) or math.nan), column)
     keeps_signs = abs(sums["negatives"] / (sums["n"] + sums["zeros"]) - np.nanmedian(signs.values)) <= _SAME_SIGNS
     keeps_spread = abs(spread - usual_spread) <= _SAME_SPREAD * usual_spread + 1 / STEPS_A_DOUBLING
     is_sharp = excess >= _SHARP or abs(shift) >= _GROSS_SHIFT
-    if not (is_sharp or (keeps_signs and keeps_spread)):
+    # How far it lies beyond the sizes that the past has had more than once, and beyond all.
+    beyond, beyond_all = (max(size - past[-1 - n], past[n] - size) for n in (1, 0))
+    is_new_unit = keeps_spread and (keeps_signs or is_sharp) and beyond >= _LEAST_SHIFT / 2
+    if not (is_new_unit or (is_sharp and beyond >= _LEAST_SHIFT and beyond_all >= min(1, abs(shift) / 2))):
         return None
     observed, expected = 2**size, 2**band.expected
     told = {"ahora": Value(float(f"{observed:.3g}")), "usual": Value(float(f"{expected:.3g}"))}
@@ -103,7 +106,7 @@ def _rescaled(baseline: Baseline, now: Figures, column: str, tests: int) -> Sign
     limits = (2**band.low, 2**band.high)
     return Signal(
         "escala",
-        "error" if is_sharp else "sospechoso",
+        "error" if is_sharp and (is_new_unit or beyond_all >= _GROSS_SHIFT) else "sospechoso",
         sentence,
         (column,),
         observed,

@@ -35,6 +35,8 @@ class WatchedColumn:
     is_number: bool = False
     has_categories: bool = False
     has_formats: bool = False
+    is_serial: bool = False
+    """Its numbers name rows, so they have no unit."""
 
     @classmethod
     def of(cls, column: ColumnFacts) -> WatchedColumn:
@@ -42,8 +44,9 @@ class WatchedColumn:
         most = MOST_CATEGORIES if is_label else _MOST_NUMBER_CODES if column.inference.type == "entero" else 0
         few = column.distinct.count <= min(most, column.present / _ROWS_A_CATEGORY)
         is_short = column.is_text and len(column.known) and column.text.lengths.mean() <= _PROSE_LENGTH
+        is_serial = column.is_numbering and column.may_be_unique
         keys = column.inference.keys if column.is_number or column.is_date else ()
-        return cls(tuple(keys), column.is_number, few, bool(is_short))
+        return cls(tuple(keys), column.is_number, few, bool(is_short), is_serial)
 
 
 @stored_as("WatchSetup")

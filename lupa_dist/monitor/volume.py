@@ -20,11 +20,13 @@ _LEAST_OF_LOAD = 0.03
 _LEAST_OF_CATEGORY = 0.02
 _GRAVE_REPEATS = 0.2
 _EXPLAINS = 0.6
+_ROWS_AMONG_TESTS = 0.2
+"""The count of rows matters most, so it may raise five times the false alarms of a family of figures."""
 
 
 def rows_band(baseline: Baseline) -> Band | None:
     past = baseline.past(lambda each: each.rows, ROWS)
-    return total_band(past) if baseline.load.series == "table" else count_band(past)
+    return (total_band if baseline.load.series == "table" else count_band)(past, tests=_ROWS_AMONG_TESTS)
 
 
 def repeated_rows(baseline: Baseline, now: Figures) -> Signal | None:

@@ -71,7 +71,7 @@ class Forecast:
     """The range of the centre, of what the latest value suggests, and of the same weekday's last value."""
     size: int
 
-    def margin(self, tests: int) -> float:
+    def margin(self, tests: float) -> float:
         """Student's quantile by a closed approximation. A robust spread is worth two thirds of its values."""
         freedom = max(3.0, 2 * self.size / 3)
         return self.spread * math.sqrt(
@@ -79,9 +79,9 @@ class Forecast:
         )
 
 
-def deviates(tests: int) -> float:
+def deviates(tests: float) -> float:
     """How many normal deviations make a surprise, when so many figures are judged together."""
-    return -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / max(1, tests))
+    return -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / (tests or 1))
 
 
 def forecast(past: Past, values: np.ndarray | None = None) -> Forecast | None:
@@ -137,7 +137,7 @@ def _spread(errors: np.ndarray) -> float:
     return max(1.4826 * float(np.median(sizes)), 1.51 * math.sqrt(float(np.mean(trimmed**2))))
 
 
-def level_band(past: Past, least: float, tests: int = 1) -> Band | None:
+def level_band(past: Past, least: float, tests: float = 1) -> Band | None:
     """For any figure. It must move by `least`, in its own units."""
     if (found := forecast(past)) is None:
         return None
@@ -145,7 +145,7 @@ def level_band(past: Past, least: float, tests: int = 1) -> Band | None:
     return Band(found.centre, min(low, found.usual[0] - least), max(high, found.usual[1] + least))
 
 
-def count_band(past: Past, least: float = LEAST_ROW_CHANGE, tests: int = 1) -> Band | None:
+def count_band(past: Past, least: float = LEAST_ROW_CHANGE, tests: float = 1) -> Band | None:
     """For rows. They must fall by the share `least`, or rise by as much as such a fall would undo.
 
     >>> band = count_band(Past(np.array([1000.0, 1010, 990, 1000, 1005, 700, 900] * 4), np.arange(28), 33, True))
@@ -163,7 +163,7 @@ def count_band(past: Past, least: float = LEAST_ROW_CHANGE, tests: int = 1) -> B
     return Band(expected, max(0.0, low), high)
 
 
-def total_band(past: Past, tests: int = 1) -> Band | None:
+def total_band(past: Past, tests: float = 1) -> Band | None:
     """For the rows of a whole table. One that only ever grew is judged by its step, and may stand still."""
     kept = past.nearest()[::-1]
     totals, steps = past.values[kept], np.diff(past.values[kept])
@@ -177,7 +177,7 @@ def total_band(past: Past, tests: int = 1) -> Band | None:
 
 
 def share_band(
-    past: Past, sizes: np.ndarray, size: int, least: float = LEAST_SHARE_CHANGE, tests: int = 1
+    past: Past, sizes: np.ndarray, size: int, least: float = LEAST_SHARE_CHANGE, tests: float = 1
 ) -> Band | None:
     """For a share of `size` rows, where each past share was of `sizes` rows.
 
@@ -194,7 +194,7 @@ def share_band(
     return None if high is None or low is None else Band(high[0], 1 - low[1], high[1])
 
 
-def _share_limit(past: Past, sizes: np.ndarray, size: int, least: float, tests: int) -> tuple[float, float] | None:
+def _share_limit(past: Past, sizes: np.ndarray, size: int, least: float, tests: float) -> tuple[float, float] | None:
     """The expected share, and the greatest that is no alarm."""
     hits = past.values * sizes
     if (found := forecast(past, np.log((hits + 0.5) / (sizes - hits + 0.5)))) is None:
@@ -215,7 +215,7 @@ def _share_limit(past: Past, sizes: np.ndarray, size: int, least: float, tests: 
     return expected, max(limit, chance_limit(rate, size, tests))
 
 
-def chance_limit(rate: float, size: float, tests: int = 1) -> float:
+def chance_limit(rate: float, size: float, tests: float = 1) -> float:
     """The greatest share that chance gives to `size` independent rows at this rate, by Chernoff's bound."""
     surprise, low, high = deviates(tests) ** 2 / 2 / size, rate, 1.0
     if rate <= 0 or -math.log(rate) <= surprise:
