@@ -61,7 +61,17 @@ SERIES = {
         "lead_time", ("avg_price_per_room", 100), "meal",
     ),
 }  # fmt: skip
-INCIDENTS = ("short", "null in a segment", "doubled", "unit", "missing", "recased", "missing segment", "null", "old day")
+INCIDENTS = (
+    "short",
+    "null in a segment",
+    "doubled",
+    "unit",
+    "missing",
+    "recased",
+    "missing segment",
+    "null",
+    "old day",
+)
 
 
 def planted(kind: str, load: pd.DataFrame, series: Series) -> tuple[pd.DataFrame, str | None, str | None]:
@@ -103,7 +113,11 @@ def replay(series: Series, start: datetime.date, nights: int, arguments: argpars
             day, kind = start + night * DAY, next(kinds) if night % 4 == 3 else None
             load, about, column, segment = rows[rows["loaded"] == day], str(day), None, None
             if kind == "new column":
-                rows, schema, column = rows.assign(source="api"), schema.append(pa.field("source", pa.string())), "source"
+                rows, schema, column = (
+                    rows.assign(source="api"),
+                    schema.append(pa.field("source", pa.string())),
+                    "source",
+                )
                 load, about = rows[rows["loaded"] == day], None
             elif kind:
                 load, column, segment = planted(kind, load, series)

@@ -150,6 +150,13 @@ class Scene:
         (file := self.out.parent / "job.yaml").write_text(yaml.safe_dump(self.job))
         return str(file)
 
+    def watched(self):
+        """Both segments vanish or change on the last day."""
+        days = [ROWS.assign(lote=WORD, dia=pd.Timestamp(2026, 1, day)) for day in range(1, 9)]
+        days[-1] = days[-1].assign(apodo=WORD.upper(), nota=NOTES[0], sueldo=BASE * 100, id=None)
+        options = {"nombre": "w", "por": "dia", "segmentos": ["apodo", "nota"], **self.options}
+        return ld.vigilar(pd.concat(days), self.file("watch"), **options)
+
     def finding(self):
         return self.profile.hallazgos.query("tipo_hallazgo == 'espacios_sobrantes'")["id_hallazgo"].iloc[0]
 
@@ -211,6 +218,8 @@ RECIPES = {
     "perfilar_coleccion": lambda f, s: f(s.collection, conservar_perfiles=True, **s.options),
     "relaciones_coleccion": lambda f, s: f(s.collection, [("a", "b")], **s.options),
     "estimar_costo_coleccion": lambda f, s: f(s.collection, **s.options),
+    "vigilar": lambda f, s: [s.on_data(f, s.file("watch"), segmentos="apodo", clave="sueldo"), s.watched()],
+    "aceptar_incidente": lambda f, s: f(s.file("watch"), s.watched().abiertos["id_incidente"].iloc[0], NOTES[0]),
     "ejecutar_catalogo": lambda f, s: f(s.job),
     "planificar_limpieza": lambda f, s: f(s.profile, s.data),
     "leer_plan": lambda f, s: f(
@@ -258,6 +267,8 @@ COMMANDS = {
     "catalogo": lambda s: ["--conf", s.job_file, "--forzar"],
     "comparar": lambda s: [s.store],
     "historico": lambda s: [s.store, "--columna", "nota", "--columna", "sueldo"],
+    "vigilar": lambda s: [s.data, *DECLARED, "--almacen", s.file("cli-watch"), "--html", s.file("watch.html")],
+    "aceptar": lambda s: [s.file("watch"), s.watched().abiertos["id_incidente"].iloc[0], "--motivo", "known"],
     "compactar": lambda s: [s.store],
 }
 COMMANDS_WITHOUT_DATA = ("diagnosticar", "ejemplo")

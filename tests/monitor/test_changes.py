@@ -1,0 +1,109 @@
+"""Reading only what changed, keys across loads, and tables with no date."""
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from deltalake import write_deltalake
+
+import lupa_dist as ld
+from tests.monitor.lake import Lake, date, sales, told
+
+
+def test_a_merge_into_two_of_a_hundred_days_reads_those_and_finds_what_a_fresh_run_would(tmp_path, engine):
+    lake = Lake(tmp_path, 100, clave="id", motor=engine.motor)
+    lake.watch()
+    spoilt = pd.concat([sales(30), sales(70).assign(amount=None)])
+    on = "t.id = s.id AND t.day = s.day"
+    lake.delta.merge(
+        pa.Table.from_pandas(spoilt, preserve_index=False), on, "s", "t"
+    ).when_matched_update_all().execute()
+    found = lake.watch()
+    assert told(found, "tipo", "particion", "version", "observado") == [["nulos", str(date(70)), 1, 1]]
+    assert found.meta["filas"] == 86 * 400 + 14 * 240
+    assert found.meta["filas_leidas"] <= 0.05 * found.meta["filas"]
+    fresh = ld.vigilar(lake.table, tmp_path / "fresh", ahora=found.meta["fecha_hora"], motor="dask")
+    rows = [each.series.query("metrica == 'filas'")["valor"].tolist() for each in (found, fresh)]
+    assert rows[0] == rows[1]
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_an_unpartitioned_table_is_narrowed_by_the_statistics_of_its_files(tmp_path, zone):
+    def stamped(rows):
+        return rows.assign(
+            day=pd.to_datetime(rows["day"]).dt.tz_localize(zone) + pd.to_timedelta(rows["id"] % 1000, "min")
+        )
+
+    lake = Lake(tmp_path, partition_by=(), shape=stamped, por="day")
+    lake.watch()
+    assert [lake.night().meta["filas_leidas"] for _ in range(2)] == [400, 400]
+    lake.delta.delete("id >= 22100 AND id < 23000")
+    found = lake.watch()
+    assert (told(found, "tipo", "particion"), found.meta["filas_leidas"]) == ([["filas", str(date(22))]], 100)
+
+
+def test_nothing_is_read_after_optimize(tmp_path):
+    lake = Lake(tmp_path)
+    lake.append(sales(21)[:1].assign(id=-1))
+    lake.watch()
+    lake.delta.optimize.compact()
+    assert lake.watch().meta["filas_leidas"] == 0
+
+
+@pytest.mark.parametrize("key", ["id", "text"])
+def test_a_key_is_checked_across_loads(tmp_path, key):
+    lake = Lake(tmp_path, shape=lambda rows: rows.assign(text=rows["id"].astype("string")), clave=key)
+    lake.watch()
+    found = lake.night(lambda rows: rows.assign(id=pd.array([5, 6, None, *rows["id"][3:]], "Int64")))
+    expected = [["clave_repetida", "2026-03-24", 2], ["clave_nula", "2026-03-24", 1]]
+    assert told(found, "tipo", "particion", "observado") == expected
+    lake.delta.delete("day = '2026-03-02' AND id IN (5, 6)")
+    assert told(lake.night()) == [["abierto", "clave_nula"], ["resuelto", "clave_repetida"]]
+
+
+def test_a_doubled_load_with_a_key_is_one_incident(tmp_path):
+    lake = Lake(tmp_path, clave="id")
+    lake.watch()
+    assert told(lake.night(lambda rows: pd.concat([rows, rows])), "tipo", "severidad") == [["filas_repetidas", "error"]]
+
+
+def test_rows_with_no_date_are_an_incident(tmp_path):
+    lake = Lake(tmp_path)
+    lake.watch()
+    found = lake.night(lambda rows: rows.assign(day=rows["day"].mask(rows.index < 3, None)))
+    assert told(found, "tipo", "observado") == [["sin_fecha", 3]]
+
+
+def test_with_no_date_each_append_is_a_load(tmp_path):
+    lake = Lake(tmp_path, 1, (), lambda rows: rows.drop(columns="day"), clave="id")
+    for lake.next in range(2, 20):
+        lake.append(sales(lake.next - 1))
+    assert told(lake.watch()) == []
+    assert told(lake.night()) == []
+    found = lake.night(lambda rows: rows.assign(store=pd.Series(dtype="string")))
+    assert (told(found, "tipo", "columna", "version"), found.meta["filas_leidas"]) == ([["nulos", "store", 20]], 800)
+    lake.delta.update({"store": "'north'"}, predicate="store IS NULL")
+    assert told(lake.watch()) == [["resuelto", "nulos"]]
+    assert told(lake.night(lambda rows: None)) == [["nuevo", "carga_atrasada"]]
+    assert told(lake.night(lambda rows: rows.assign(id=rows["id"].replace(22_000, 0)))) == [
+        ["nuevo", "clave_repetida"],
+        ["resuelto", "carga_atrasada"],
+    ]
+
+
+def test_a_table_that_is_overwritten_learns_from_its_earlier_versions(tmp_path):
+    def load(day, rows):
+        write_deltalake(tmp_path / "t", sales(day, rows).drop(columns="day"), mode="overwrite")
+
+    def watch(day):
+        return told(ld.vigilar(tmp_path / "t", tmp_path / "store", ahora=date(day)))
+
+    for day in range(8):
+        load(day, 400)
+    assert watch(8) == []
+    for day, rows, expected in (
+        (8, 100, [["nuevo", "filas"]]),
+        (9, 100, [["abierto", "filas"]]),
+        (10, 400, [["resuelto", "filas"]]),
+    ):
+        load(day, rows)
+        assert watch(day + 1) == expected
