@@ -79,7 +79,10 @@ class Catalogo(Shown):
         states = self.tablas["estado"].tolist()
         counts = {"perfiladas": states.count("perfilada"), "sin_cambios": states.count("sin_cambios")}
         failed = sum(map(states.count, FAILURES))
-        return Text("catalogo.resumen", n=len(states), fallidas=failed, **counts).render(self.meta["idioma"])
+        told = [Text("catalogo.resumen", n=len(states), fallidas=failed, **counts)]
+        if unwatched := sum(each.state == "fallida" for each in self._tables) - failed:
+            told.append(Text("catalogo.no_vigiladas", n=unwatched))
+        return " ".join(each.render(self.meta["idioma"]) for each in told)
 
     def _parts(self) -> dict[str, Any]:
         return {"estado": self.states(), "tablas": self.tablas, "campos": self.campos, "meta": self.meta}

@@ -249,6 +249,7 @@ def test_a_watch_that_fails_costs_only_itself(motor, request, tmp_path):
         ["bien", "error", True],
         ["libre", "ok", False],
     ]
+    assert result.resumen().endswith("0 failed. 1 table could not be watched.")
     assert result.incidentes[["tabla", "tipo", "observado"]].values.tolist() == [["bien", "filas", 5]]
     assert (result.titulo, result.exito, result.aprobado) == ("FAILED: noche (1 new incident)", False, True)
 
