@@ -48,7 +48,7 @@ class Baseline:
         values = [figure(each.figures) if set(columns).isdisjoint(each.spoilt) else None for each in self.peers]
         return Past(np.array(values, float), *self._times)
 
-    def share(self, part: Figure, whole: Figure, now: Figures, *columns: str, least: float, tests: int) -> Band | None:
+    def share(self, part: Figure, whole: Figure, size: int, *columns: str, least: float, tests: int) -> Band | None:
         parts, wholes = self.past(part, *columns), self.past(whole, *columns).values
         wholes = np.where(wholes > 0, wholes, np.nan)
-        return share_band(Past(parts.values / wholes, *self._times), wholes, int(whole(now) or 1), least, tests)
+        return share_band(Past(parts.values / wholes, *self._times), wholes, size, least, tests)

@@ -67,7 +67,7 @@ def _unseen(baseline: Baseline, now: Figures, kind: str, column: str, tests: int
         found = each.counts(kind, column)
         return None if found is None else sum(n for value, n in found.items() if loads[value] == 1)
 
-    band = baseline.share(alone, lambda each: each.rows, now, column, least=_LEAST_SHARE, tests=2 * tests)
+    band = baseline.share(alone, lambda each: each.rows, now.rows, column, least=_LEAST_SHARE, tests=2 * tests)
     if band is None or (share := new.total() / now.rows) <= band.high:
         return None
     name, values = "categoria_nueva" if kind == "values" else "formato_nuevo", [v for v, _ in new.most_common()]

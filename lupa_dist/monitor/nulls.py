@@ -55,7 +55,7 @@ def null_signals(baseline: Baseline, now: Figures, columns: list[str], segments:
 
 def null_band(baseline: Baseline, now: Figures, column: str, tests: int) -> Band | None:
     return baseline.share(
-        lambda f: f.count("nulls", column), lambda f: f.rows, now, column, least=LEAST_SHARE_CHANGE, tests=tests
+        lambda f: f.count("nulls", column), lambda f: f.rows, now.rows, column, least=LEAST_SHARE_CHANGE, tests=tests
     )
 
 
@@ -96,7 +96,7 @@ def _segment_rise(baseline: Baseline, now: Figures, column: str, by: str, tests:
             return each.count("values", by, value=value)
 
         band = baseline.share(
-            past_nulls, past_rows, now, column, by, least=_ABOVE_THE_REST, tests=tests * len(sizes or ())
+            past_nulls, past_rows, rows, column, by, least=_ABOVE_THE_REST, tests=tests * len(sizes or ())
         )
         if band and nulls / rows > band.high:
             found.append((value, _Rise(column, nulls, rows, band)))

@@ -66,7 +66,7 @@ def _filled(baseline: Baseline, now: Figures, column: str, name: str, tests: int
     if count < max(_LEAST_NUMBERS, _LEAST_SHARE * numbers):
         return None
     part, whole = partial(_part, column, name), partial(_numbers, column)
-    band = baseline.share(part, whole, now, column, least=_LEAST_SHARE, tests=2 * tests)
+    band = baseline.share(part, whole, int(numbers), column, least=_LEAST_SHARE, tests=2 * tests)
     if band is None or (share := count / numbers) <= band.high:
         return None
     kind = {"zeros": "ceros", "negatives": "negativos"}[name]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
+from statistics import median
 from typing import Any
 
 from lupa_dist.messages import Text, Value
@@ -16,6 +18,7 @@ SHOWN = 5
 
 _SEGMENT_CHANGE = 0.5
 _LEAST_EXPECTED = 5
+_GRAVE_ROWS = 20
 _LEAST_OF_LOAD = 0.03
 _LEAST_OF_CATEGORY = 0.02
 _GRAVE_REPEATS = 0.2
@@ -33,7 +36,9 @@ def repeated_rows(baseline: Baseline, now: Figures) -> Signal | None:
     if not (repeats := now.count("repeats")):
         return None
     share = repeats / now.rows
-    band = baseline.share(lambda f: f.count("repeats"), lambda f: f.rows, now, ROWS, least=LEAST_SHARE_CHANGE, tests=1)
+    band = baseline.share(
+        lambda f: f.count("repeats"), lambda f: f.rows, now.rows, ROWS, least=LEAST_SHARE_CHANGE, tests=1
+    )
     if band is None or share <= band.high:
         return None
     sentence = Text("vigilancia.filas_repetidas", n=repeats, filas=now.rows, usual=percent(band.expected))
@@ -63,64 +68,60 @@ def _gap(signal: Signal) -> float:
 
 
 def _bands(
-    baseline: Baseline, now: Figures, column: str, columns: int, least: float
-) -> Iterator[tuple[str, int, Band]]:
-    """The values whose rows are out of their band, which goes by their share of the load."""
-    past = [(counts, each.rows) for each in baseline.healthy(ROWS, column) if (counts := each.counts("values", column))]
-    counts = now.counts("values", column)
-    if counts is None or not past or all(len(each) == 1 for each, _ in past):
+    baseline: Baseline, now: Figures, column: str, usual: float, columns: int, least: float
+) -> Iterator[tuple[str, int, float]]:
+    """The values whose share of the load is out of its band, each with its rows and the share that was expected.
+
+    With a `least` share, only those that had it and are gone.
+    """
+
+    def present(each: Figures) -> int | None:
+        found = each.counts("values", column)
+        return each.rows - found.get(NULL_SEGMENT, 0) if found else None
+
+    past = [(each.sums["values", column], rows) for each in baseline.healthy(ROWS, column) if (rows := present(each))]
+    if not (rows := present(now)) or all(len(each) == 1 for each, _ in past):
         return
     values = sorted({value for each, _ in past for value in each} - {NULL_SEGMENT})
-    present = now.rows - counts.get(NULL_SEGMENT, 0)
     for value in values:
-        shares = sorted(each.get(value, 0) / rows for each, rows in past)
-        count = counts.get(value, 0)
-        if (
-            (least and count)
-            or shares[-1] < least
-            or _SEGMENT_CHANGE * shares[-1] <= count / now.rows <= shares[0] / _SEGMENT_CHANGE
-        ):
+        count, shares = now.count("values", column, value=value) or 0, sorted(e.get(value, 0) / n for e, n in past)
+        if (least and count) or shares[min(1, len(shares) - 1)] <= count / rows <= shares[-1]:
             continue
+        # A load that lost a segment would have been larger by that much.
+        size = rows if count else max(rows, round(min(usual, rows / max(1 - median(shares), 1e-9))))
+        part, tests = partial(_rows_of, column, value), len(values) * columns
+        band = baseline.share(part, present, size, ROWS, column, least=0, tests=tests)
+        if band and band.expected > 0 and band.expected >= least and not band.holds(count / rows):
+            yield value, count, band.expected
 
-        def scaled(each: Figures, value: str = value) -> float | None:
-            found = each.counts("values", column)
-            rows = each.rows - found.get(NULL_SEGMENT, 0) if found else 0
-            return found.get(value, 0) / rows * present if found and rows else None
 
-        band = count_band(baseline.past(scaled, ROWS, column), _SEGMENT_CHANGE, len(values) * columns)
-        if band and band.expected >= max(_LEAST_EXPECTED, least * present) and not band.holds(count):
-            yield value, count, band
+def _rows_of(column: str, value: str, each: Figures) -> int | None:
+    return each.count("values", column, value=value)
 
 
 def _segment_signals(baseline: Baseline, now: Figures, column: str, usual: float, columns: int) -> Iterator[Signal]:
-    odd = list(_bands(baseline, now, column, columns, 0))
-    if gone := {value: band.expected for value, count, band in odd if not count}:
-        expected = sum(gone.values()) * usual / now.rows
-        sentence = Text(
-            "vigilancia.segmento_ausente", segmento=segment_text(column, list(gone)), esperado=round(expected)
-        )
-        severity = "error" if expected >= _LEAST_OF_LOAD * usual else "sospechoso"
+    odd = list(_bands(baseline, now, column, usual, columns, 0))
+    if gone := {value: share * usual for value, count, share in odd if not count}:
+        expected, segment = sum(gone.values()), segment_text(column, list(gone))
+        sentence = Text("vigilancia.segmento_ausente", segmento=segment, esperado=round(expected))
+        severity = "error" if expected >= max(_GRAVE_ROWS, _LEAST_OF_LOAD * usual) else "sospechoso"
         yield Signal("segmento_ausente", severity, sentence, (column,), 0, expected, (column, *gone))
-    for value, count, band in odd:
-        if count and abs(count - band.expected) >= max(_LEAST_OF_LOAD * usual, 2 * _LEAST_EXPECTED):
-            expected = band.expected * usual / now.rows
+    for value, count, share in odd:
+        fewer, more = sorted((count, expected := share * usual))
+        if (
+            count
+            and expected >= _LEAST_EXPECTED
+            and fewer <= _SEGMENT_CHANGE * more
+            and more - fewer >= max(_GRAVE_ROWS, _LEAST_OF_LOAD * usual)
+        ):
             told = {"segmento": segment_text(column, [value]), "n": count, "esperado": round(expected)}
-            sentence = Text("vigilancia.filas_de_segmento", **told)
-            yield Signal(
-                "filas_de_segmento",
-                "sospechoso",
-                sentence,
-                (column,),
-                count,
-                expected,
-                (column, value),
-                size=count / expected,
-            )
+            sentence, figures = Text("vigilancia.filas_de_segmento", **told), (count, expected, (column, value))
+            yield Signal("filas_de_segmento", "sospechoso", sentence, (column,), *figures, size=count / expected)
 
 
 def _vanished(baseline: Baseline, now: Figures, column: str, columns: int) -> Signal | None:
-    gone = {value: band.expected for value, _, band in _bands(baseline, now, column, columns, _LEAST_OF_CATEGORY)}
-    if not gone:
+    odd = _bands(baseline, now, column, now.rows, columns, _LEAST_OF_CATEGORY)
+    if not (gone := {value: share * now.rows for value, _, share in odd}):
         return None
     expected = sum(gone.values())
     sentence = Text(

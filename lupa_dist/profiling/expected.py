@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import NormalDist, median
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _WEEK = 7
 _TREND_POINTS = 28
 _TREND_AGREEMENT = 0.6
 _FEW_ROWS = 4
+_WIDEST_SWING = 0.25
+"""Odds near zero swing widely. A share may rise by this much, or twice as far as it has more than once."""
 
 
 @dataclass(frozen=True)
@@ -121,12 +123,11 @@ def _slope(y: np.ndarray, t: np.ndarray, weekday: np.ndarray) -> float:
 def _weekday_effects(y: np.ndarray, weekday: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each value, the median of its weekday, and the same without that value."""
     effects, held_out = np.zeros(len(y)), np.zeros(len(y))
-    for day in np.unique(weekday):
+    for day in set(weekday.tolist()):
         at = np.flatnonzero(weekday == day)
-        effects[at] = np.median(y[at])
-        if len(at) > 1:
-            others = np.broadcast_to(y[at], (len(at), len(at)))[~np.eye(len(at), dtype=bool)]
-            held_out[at] = np.median(others.reshape(len(at), -1), axis=1)
+        same = y[at].tolist()
+        effects[at] = median(same)
+        held_out[at] = [median(same[:i] + same[i + 1 :] or [0.0]) for i in range(len(same))]
     return effects, held_out
 
 
@@ -208,6 +209,7 @@ def _share_limit(past: Past, sizes: np.ndarray, size: int, least: float, tests: 
     expected = float(np.clip(share(found.centre), shares[0], shares[-1]))
     usual = float(np.clip(share(found.usual[1]), expected, shares[-1]))
     swing = share(found.centre + found.margin(tests)) if shares[-1] > shares[0] else 0.0
+    swing = min(swing, max(expected + _WIDEST_SWING, 2 * float(shares[-2]) - expected))
     effect = max(2 * usual / (1 + usual), usual + least, usual + _FEW_ROWS / size)
     # What has happened twice is no news. However wide the swings, a share that never came near 1 may not reach it.
     limit = min(max(swing, effect, float(shares[-2])), max(0.95, float(shares[-1])) if expected < 0.5 else 1.0)
