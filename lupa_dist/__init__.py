@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from lupa_dist.errors import (
     AvisoLupa,
     ErrorAlmacen,
+    ErrorCalidad,
     ErrorEjecucion,
     ErrorEntorno,
     ErrorEntrada,
@@ -72,7 +73,7 @@ _EXPORTS = {
     "profile": "Perfil PlanPerfil cobertura columnas hallazgos n_filas perfilar planificar_perfil",
     "quality": (
         "Evaluacion IndiceCalidad Medicion Tablero agregar cobertura_analisis estadisticos_estimacion "
-        "evaluar indice_calidad medicion_desde_estimaciones medir separar_filas tablero_calidad"
+        "evaluar indice_calidad medicion_desde_estimaciones medir separar_filas tablero_calidad verificar"
     ),
     "quality_files": "PropuestaModelo guardar_modelo leer_modelo modelo_desde_propuesta proponer_modelo",
     "quality_model": (
@@ -99,6 +100,7 @@ _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in nam
 __all__ = [
     "AvisoLupa",
     "ErrorAlmacen",
+    "ErrorCalidad",
     "ErrorEjecucion",
     "ErrorEntorno",
     "ErrorEntrada",

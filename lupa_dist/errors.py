@@ -12,6 +12,10 @@ class ErrorLupa(Exception):
     """A problem that the user can mend. The command line exits with status 2."""
 
 
+class ErrorCalidad(ErrorLupa):
+    """The table breaks its rules. Only `Evaluacion.exigir` raises it."""
+
+
 class ErrorOpcion(ErrorLupa, ValueError):
     """An argument, flag or configuration key is unknown or has a wrong value."""
 

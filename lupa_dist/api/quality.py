@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -39,24 +40,45 @@ __all__ = [
     "medir",
     "separar_filas",
     "tablero_calidad",
+    "verificar",
 ]
 
 Measurements = Medicion | Sequence[Medicion]
+Rules = Sequence[Mapping[str, Any]] | Modelo | str | os.PathLike[str]
 
 
 @protects_errors
-def medir(modelo: Modelo, datos: Any, id_medicion: str | None = None, fecha: Any = None, **opciones: Any) -> Medicion:
+def verificar(datos: Any, reglas: Rules, donde: str | None = None, fecha: Any = None, **opciones: Any) -> Evaluacion:
+    """Check a table against rules, in one scan. `aprobada` is false if a rule of severity `error` is not met.
+
+    Args:
+        datos: Anything that `perfilar` takes, or a mapping of table names to such things. The first is checked.
+        reglas: A list of short rules, the path of a file of rules, or a model.
+        donde: A SQL condition. Only the rows that meet it are checked.
+        fecha: The moment that `frescura` counts from; by default now.
+        **opciones: Those of `medir`.
+
+    Examples:
+        >>> verificar(pd.DataFrame({"monto": [5, -1, None]}), [{"rango": {"monto": [0, None]}}, {"filas": [1, 9]}])
+        <Evaluacion: 1 rules met, 1 failed, 0 not measured>
+        FAIL rango(monto): monto must be at least 0: 1 of 2 rows (50%) breaks the rule. For example: -1 (1 row).
+    """
+    return evaluar(medir(reglas, datos, fecha=fecha, donde=donde, **opciones))
+
+
+@protects_errors
+def medir(modelo: Rules, datos: Any, id_medicion: str | None = None, fecha: Any = None, **opciones: Any) -> Medicion:
     """Measure a model exactly, on all rows. The metrics of a table share one scan.
 
     Except for `NoNulo`, a cell metric skips null and NaN cells. `alcance_metricas` counts the cells that a metric
     could not read, and `lectura` lists the lines of a file that were skipped, dropped or cut.
 
     Args:
-        modelo: From `modelo` or `leer_modelo`.
+        modelo: From `modelo` or `leer_modelo`, or what `verificar` takes as rules.
         datos: Anything that `perfilar` takes, or a mapping of the model's table names to such things.
         id_medicion: The id of the run; by default a new one.
         fecha: The moment of the measurement; by default now.
-        **opciones: Engine and reading options, `idioma`, `columnas_personales`, `columnas_no_personales`,
+        **opciones: Engine and reading options, `donde`, `idioma`, `columnas_personales`, `columnas_no_personales`,
             `proteger_datos_personales`, and the two allowances of `evaluar`.
 
     Examples:
@@ -127,6 +149,7 @@ def evaluar(
     >>> medicion = medir(ld.modelo(ld.metricas_nucleo()["NoNulo"]()("t", "x")), pd.DataFrame({"x": [1, None]}))
     >>> evaluar(medicion)
     <Evaluacion: 0 rules met, 1 failed, 0 not measured>
+    FAIL NoNulo@t.x: 1 of 2 rows (50%) breaks the rule.
     """
     sources = _measurements(medicion, "medicion")
     rules = default_profile(sources[0]) if perfil is None else expect(perfil, PerfilEvaluacion, "perfil")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -17,12 +19,13 @@ from lupa_dist.engine import ROW
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.profile.protection import judged_by_name
-from lupa_dist.quality import quarantine
+from lupa_dist.quality import model_file, quarantine
 from lupa_dist.quality.kernels.run import Inputs, ModelRun
 from lupa_dist.quality.measurement import Medicion, new_run
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.rules import PerfilEvaluacion
 from lupa_dist.quality.run_model import measure
+from lupa_dist.quality.short_model import model_of_rules
 from lupa_dist.quality.unread import Allowances, check_lines
 from lupa_dist.quality.words import a_name, expect, one_of
 
@@ -31,7 +34,8 @@ class MeasuringCall(Call):
     """`settings` has the run's id, date and language, and what is personal."""
 
     def __init__(self, keywords: Mapping[str, Any], run: Any, moment: Any) -> None:
-        super().__init__({name: value for name, value in keywords.items() if name not in OF_EVERY_CALL}, Allowances)
+        super().__init__({k: v for k, v in keywords.items() if k not in (*OF_EVERY_CALL, "donde")}, Allowances)
+        self.where = keywords.get("donde")
         own = {name: value for name, value in keywords.items() if name in OF_EVERY_CALL}
         run = None if run is None else a_name(run, "id_medicion")
         self.settings = ProfileOptions.parse({**own, "corrida": run, "fecha": moment})
@@ -45,6 +49,17 @@ class Separacion(NamedTuple):
 
 def is_in_memory(data: Any) -> bool:
     return isinstance(data, pd.DataFrame | pl.DataFrame | pa.Table)
+
+
+def model_from(given: Any, data: Any) -> Modelo:
+    """From a model, the path of its file, or a list of short rules on `data`, or on the first of its tables."""
+    if isinstance(given, str | os.PathLike):
+        return model_file.load(Path(given).expanduser())
+    if isinstance(given, list | tuple):
+        return model_of_rules(given, entity=str(next(iter(data), "tabla")) if isinstance(data, Mapping) else "tabla")
+    if not isinstance(given, Modelo):
+        raise ErrorOpcion(f"Expected a list of rules, the path of a file or a Modelo, not a {type(given).__name__}.")
+    return given
 
 
 def tables_by_name(model: Modelo, data: Any) -> dict[str, Any]:
@@ -79,8 +94,17 @@ def open_inputs(model: Modelo, data: Any, call: Call) -> Inputs:
     return Inputs(tables, by_instance, given, other.open)
 
 
-def measure_data(model: Modelo, data: Any, call: MeasuringCall) -> Medicion:
-    inputs = open_inputs(model, data, call)
+def _narrowed(inputs: Inputs, model: Modelo, entity: str, call: MeasuringCall) -> Inputs:
+    if call.where is None:
+        return inputs
+    if any(each.metodo is not None and entity in each.entidades for each in model.metricas):
+        raise ErrorOpcion("Option 'donde': a custom method reads the table itself. Filter the table before the call.")
+    return replace(inputs, where={entity: call.where})
+
+
+def measure_data(given: Any, data: Any, call: MeasuringCall) -> Medicion:
+    model = model_from(given, data)
+    inputs = _narrowed(open_inputs(model, data, call), model, model.entidades[0], call)
     with call.progress(call.settings.idioma) as progress:
         export = partial(as_given, data=inputs.given[model.entidades[0]])
         return measure(model, inputs, call.settings, call[Allowances], export, progress)

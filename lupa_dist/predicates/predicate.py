@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,9 @@ from lupa_dist.text.readings import Readings, by_distinct
 
 if TYPE_CHECKING:
     from lupa_dist.predicates.pruning import Comparison
+
+Gives = Literal["truth", "number", "instant", "ordered", "value"]
+"""What the SQL is taken for. The last two read text as it would be read to order it, or to tell it apart."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,18 @@ class Predicate:
     """What `current_timestamp` stands for, fixed at parsing so that all workers agree."""
     comparisons: tuple[Comparison, ...] = field(repr=False, compare=False)
     """Comparisons of a column with constants that every accepted row meets."""
+    gives: Gives = "truth"
+    """Anything else makes it an expression, the argument of an aggregate."""
 
     @classmethod
     def parse(
-        cls, sql: str, schema: pa.Schema, option: str, readings: Readings | None = None, aliases: Sequence[Field] = ()
+        cls,
+        sql: str,
+        schema: pa.Schema,
+        option: str,
+        readings: Readings | None = None,
+        aliases: Sequence[Field] = (),
+        gives: Gives = "truth",
     ) -> Predicate:
         """Check the SQL against the schema; `option` is what gave it, for the error.
 
@@ -67,13 +78,13 @@ class Predicate:
         own = Readings(readings.fields, open=readings.open)
         translator = Translator([*fields, *aliases], datetime.datetime.now(datetime.UTC).replace(tzinfo=None), own)
         try:
-            tree, _ = translator.condition(sql)
-            comparisons = comparisons_of(tree, translator)
+            tree, _ = translator.translate(sql, gives)
+            comparisons = comparisons_of(tree, translator) if gives == "truth" else ()
             columns = tuple(sorted({read.index for read in translator.reads} or {0}))
             now = translator.now if translator.reads_clock else None
             reads = tuple(readings.of(each) if own.knows(each) else each for each in translator.reads)
             named = tuple(each for each in translator.fields if each.index in columns)
-            predicate = cls(sql, columns, named, reads, now, comparisons)
+            predicate = cls(sql, columns, named, reads, now, comparisons, gives)
             if not (readings.open and own.asked):
                 predicate.evaluate(pa.table({str(i): pa.nulls(1, fields[i].type) for i in columns}))
         except Refused as error:
@@ -86,7 +97,7 @@ class Predicate:
 
     def evaluate(self, table: pa.Table) -> pa.BooleanArray:
         """True, false or null for each row of `table`, which holds exactly `columns`, under any names."""
-        expression = _compiled(self.sql, self.fields, self.reads, self.now)
+        expression = _compiled(self.sql, self.fields, self.reads, self.now, self.gives)
         arrays = dict(zip(self.columns, map(whole, table.columns), strict=True))
         only = arrays[self.columns[0]]
         if len(arrays) == 1 and isinstance(only, pa.DictionaryArray) and len(only.dictionary) < len(only):
@@ -100,7 +111,7 @@ class Predicate:
     def unread(self, table: pa.Table) -> np.ndarray:
         """The rows with a cell that it takes for a number, a date or a flag, and that is none, nor missing."""
         arrays = dict(zip(self.columns, map(whole, table.columns), strict=True))
-        if not (tests := unread_in(_compiled(self.sql, self.fields, self.reads, self.now))):
+        if not (tests := unread_in(_compiled(self.sql, self.fields, self.reads, self.now, self.gives))):
             return np.zeros(table.num_rows, dtype=bool)
         found = pl.any_horizontal(tests)
         inputs = {name: self._input(name, arrays) for name in set(found.meta.root_names())}
@@ -116,8 +127,10 @@ class Predicate:
 
 
 @lru_cache(maxsize=1024)
-def _compiled(sql: str, fields: tuple[Field, ...], reads: tuple[Field, ...], now: datetime.datetime | None) -> pl.Expr:
+def _compiled(
+    sql: str, fields: tuple[Field, ...], reads: tuple[Field, ...], now: datetime.datetime | None, gives: Gives
+) -> pl.Expr:
     """Each process translates for itself: a pickled Polars expression is tied to one version."""
     from lupa_dist.predicates.translation import Translator
 
-    return Translator(fields, now or datetime.datetime.min, Readings(reads)).condition(sql)[1]
+    return Translator(fields, now or datetime.datetime.min, Readings(reads)).translate(sql, gives)[1]

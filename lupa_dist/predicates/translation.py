@@ -14,7 +14,7 @@ from lupa_dist.columns import Field, Kind, fields_of
 from lupa_dist.errors import did_you_mean
 from lupa_dist.predicates import arithmetic, functions
 from lupa_dist.predicates.syntax import Node, parse_sql
-from lupa_dist.predicates.terms import Refused, Term, as_read, compare, derived, expect, unify, unless_unread
+from lupa_dist.predicates.terms import Refused, Term, as_read, compare, derived, expect, forced, unify, unless_unread
 from lupa_dist.text.readings import Readings
 
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
@@ -46,9 +46,11 @@ class Translator:
         self.reads: list[Field] = []
         self.reads_clock = False
 
-    def condition(self, sql: str) -> tuple[Node, pl.Expr]:
+    def translate(self, sql: str, gives: str) -> tuple[Node, pl.Expr]:
         tree = parse_sql(sql)
         term = self.term(tree)
+        if gives != "truth":
+            return tree, _aggregated(term, gives)
         if term.kind is not Kind.BOOLEAN and not term.adapts:
             raise Refused(f"the SQL gives {term.described}, not true or false. Add a comparison.")
         return tree, expect(term, Kind.BOOLEAN, "a condition").expr
@@ -224,6 +226,15 @@ class Translator:
             return functions.FUNCTIONS[name](*arguments)
         except TypeError:
             raise Refused(f"{name} does not take {len(arguments)} argument(s).") from None
+
+
+def _aggregated(term: Term, gives: str) -> pl.Expr:
+    if gives == "number":
+        return expect(term, Kind.FLOAT, "the aggregate").expr
+    if gives == "instant":
+        return forced(term, Kind.TIMESTAMP).expr
+    (read,) = unify(as_read([term], ordering=gives == "ordered"))
+    return pl.when(~read.is_missing).then(read.expr) if read.kind is Kind.TEXT else read.expr
 
 
 def _interval(node: Node) -> tuple[int, str]:

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lupa_dist.errors import ErrorOpcion, did_you_mean
-from lupa_dist.messages import Language
+from lupa_dist.errors import ErrorCalidad, ErrorOpcion, did_you_mean
+from lupa_dist.messages import Language, Text
 from lupa_dist.quality.detail import RuleTest, detail
 from lupa_dist.quality.kernels.outcomes import count_passing
 from lupa_dist.quality.measurement import Medicion, Record, dated_table, records
 from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, ReglaEvaluacion, summary_rule
+from lupa_dist.quality.sentences import count_of
+from lupa_dist.quality.short_rules import ERROR, OF_ROWS, WARNING, ShortRule
 from lupa_dist.quality.unread import Allowances, described
 from lupa_dist.quality.words import SUPPRESSED, no_repeats, say
 from lupa_dist.results.shown import Shown
@@ -25,6 +27,11 @@ from lupa_dist.tags import stored_as
 READING = "lectura"
 """The level of the rule that fails for lines that were not read."""
 
+STATES = ("falla", "sin_medir", WARNING, "no_aplicada", "cumple")
+"""Of a rule, from the worst."""
+
+_OTHER_STATES = {WARNING: "warned", "no_aplicada": "not enforced"}
+_TOLD = 3
 _STRICT = Allowances()
 _RUN = "id_medicion fecha perfil "
 LAYOUTS = {
@@ -34,7 +41,7 @@ LAYOUTS = {
     ),
     "reglas": layout(
         _RUN + "regla n_medidas:count resultado:real nivel n_cumplen:count universo:count proporcion_minima:real "
-        "cumple:flag condicion motivo n_ilegibles:count"
+        "cumple:flag condicion motivo n_ilegibles:count severidad estado n_incumplen:count descripcion"
     ),
     "perfiles": layout(_RUN + "n_reglas:count resultado:real cumple:flag"),
     "desenlaces": layout(
@@ -63,8 +70,20 @@ class Evaluacion(Shown):
 
     @property
     def aprobada(self) -> bool:
-        """Whether every rule was measured and is met, on all of the data."""
-        return bool(self.reglas["cumple"].fillna(False).all())
+        """Whether every rule that is no mere warning was measured and is met, on all of the data."""
+        return all(rule["cumple"] or rule["severidad"] == WARNING for rule in self.verdicts)
+
+    @property
+    def verdicts(self) -> list[Record]:
+        """The rows of `reglas`. Those of a stored evaluation may lack the last columns."""
+        rules = [{"severidad": ERROR, "descripcion": rule["motivo"], **rule} for rule in records(self.reglas)]
+        return [{"estado": _state(rule), **rule} for rule in rules]
+
+    def exigir(self) -> Evaluacion:
+        """Itself if it is `aprobada`; otherwise raise `ErrorCalidad`, which says why."""
+        if not self.aprobada:
+            raise ErrorCalidad(repr(self))
+        return self
 
     @property
     def avisos(self) -> list[str]:
@@ -92,8 +111,25 @@ class Evaluacion(Shown):
         return {"aprobada": self.aprobada, "avisos": self.avisos, **plain(self)}
 
     def __repr__(self) -> str:
-        met = self.reglas["cumple"]
-        return f"<Evaluacion: {met.sum()} rules met, {(~met).sum()} failed, {met.isna().sum()} not measured>"
+        rules, language = self.verdicts, self.mediciones[0].idioma if self.mediciones else "en"
+        count = [rule["estado"] for rule in rules].count
+        counts = f"{count('cumple')} rules met, {count('falla')} failed, {count('sin_medir')} not measured"
+        others = [f"{n} {word}" for key, word in _OTHER_STATES.items() if (n := count(key))]
+        unmet = sorted((rule for rule in rules if not rule["cumple"]), key=lambda rule: STATES.index(rule["estado"]))
+        lines = [say(f"terminal.{r['estado']}", language) + " " + told(r) for r in unmet]
+        return "\n".join([f"<Evaluacion: {', '.join([counts, *others])}>", *lines])
+
+
+def told(rule: Record) -> str:
+    """A verdict's name and sentence."""
+    words = rule["descripcion"] or ""
+    return str(words if words.startswith(rule["regla"]) else f"{rule['regla']}: {words}".removesuffix(": "))
+
+
+def _state(rule: Record) -> str:
+    if rule["cumple"]:
+        return "cumple"
+    return WARNING if rule["severidad"] == WARNING else "sin_medir" if rule["cumple"] is None else "falla"
 
 
 def suppressed(source: Medicion, evaluation: Evaluacion) -> Medicion:
@@ -128,7 +164,7 @@ def _matched(rule: ReglaEvaluacion, measures: list[Record]) -> list[Record]:
     found = [m for m in measures if rule.metricas is None or m["metrica_instanciada"] in rule.metricas]
     if rule.solo_orientadas and rule.metricas is None:
         found = [m for m in found if m["orientacion"] != "no_aplica" and m["tipo_resultado"] in ("booleano", "real")]
-    if not found:
+    if not found and not (rule.short and rule.metricas == ()):
         raise ErrorOpcion(f"Rule {rule.nombre!r} applies to no measure. Name some in 'metricas'.")
     return found
 
@@ -147,10 +183,12 @@ def evaluate(sources: Sequence[Medicion], profile: PerfilEvaluacion, allowed: Al
         # The share of true results is the very value that is suppressed.
         if row["shares_of"] & hidden:
             row |= {"resultado": None, "n_cumplen": None, "motivo": SUPPRESSED}
+        if row.get("measures", set()) & hidden:
+            row |= {"n_incumplen": None, "descripcion": SUPPRESSED}
     for row in rows["perfiles"]:
         own = [rule for rule in rows["reglas"] if rule["id_medicion"] == row["id_medicion"]]
-        shares = [rule["resultado"] for rule in own if rule["nivel"] != READING]
-        row["resultado"] = None if None in shares else math.fsum(shares) / len(shares)
+        shares = [rule["resultado"] for rule in own if rule["nivel"] != READING and not rule.get("is_void")]
+        row["resultado"] = None if None in shares or not shares else math.fsum(shares) / len(shares)
     result = Evaluacion(**{name: dated_table(rows[name], LAYOUTS[name]) for name in LAYOUTS}, mediciones=[])
     result.mediciones = [suppressed(source, result) for source in sources]
     result.live = (sources[0], profile) if len(sources) == 1 else None  # type: ignore[assignment]
@@ -177,6 +215,9 @@ def _evaluate_run(
             passing = None if value is None or cells else int(test(np.array([value]))[0])
             row |= {"n_medidas": cells.tally.n if cells else int(value is not None), "n_cumplen": passing}
             scope = scopes.get(measure["metrica_instanciada"], {})
+            if rule.short and scope.get("n_incumplen") is not None:
+                row |= {"n_medidas": scope["n_medidas"], "n_cumplen": scope["n_medidas"] - scope["n_incumplen"]}
+            row["descripcion"] = scope.get("descripcion")
             left_out = 0 if allowed.permitir_celdas_ilegibles else scope.get("n_ilegibles_sin_medir") or 0
             row |= {"n_ilegibles": scope.get("n_ilegibles"), "left_out": left_out}
             judged.append(row)
@@ -192,13 +233,16 @@ def _evaluate_run(
                 rows["desenlaces"].append(
                     row | {"desenlace": rule.desenlace, "motivo": reason, "valor_medido": SUPPRESSED}
                 )
-        verdicts.append(run | _verdict(rule, own, language))
+        verdict = _short_verdict(rule.short, own, language) if rule.short else _verdict(rule, own, language)
+        verdicts.append(run | verdict)
     if not allowed.permitir_lineas_ilegibles:
         verdicts += [run | verdict for verdict in _lost_lines(sources)]
-    met = [verdict["cumple"] for verdict in verdicts]
+    verdicts = [{"severidad": ERROR, "descripcion": verdict["motivo"], **verdict} for verdict in verdicts]
+    verdicts = [{"estado": _state(verdict), **verdict} for verdict in verdicts]
+    met = [verdict["cumple"] for verdict in verdicts if verdict["severidad"] == ERROR]
     rows["medidas"] += judged
     rows["reglas"] += verdicts
-    rows["perfiles"].append(run | {"n_reglas": len(met), "cumple": False if False in met else all(met) or None})
+    rows["perfiles"].append(run | {"n_reglas": len(verdicts), "cumple": False if False in met else all(met) or None})
 
 
 def _lost_lines(sources: list[Medicion]) -> list[Record]:
@@ -216,6 +260,54 @@ def _lost_lines(sources: list[Medicion]) -> list[Record]:
     return verdicts
 
 
+def _short_verdict(rule: ShortRule, judged: list[Record], language: Language) -> Record:
+    """A rule on rows is met if no more than its tolerance break it, and so if it has no row to judge."""
+    verdict = {"regla": rule.name, "nivel": "medida", "severidad": rule.severity, "shares_of": set()}
+    if not judged:
+        what, why = rule.argument
+        words = say("regla.no_aplicada", language, regla=what, motivo=why)
+        return verdict | {
+            "cumple": None,
+            "estado": "no_aplicada",
+            "motivo": why,
+            "descripcion": words,
+            "resultado": None,
+            "is_void": True,
+        }
+    (row,) = judged
+    total, passing, reason = row["n_medidas"], row["n_cumplen"], None
+    of_rows = rule.kind in OF_ROWS and passing is not None
+    met = None if passing is None else total - passing <= (rule.tolerance.of(total) if of_rows else 0)
+    if row["left_out"]:
+        met, reason = None if met else met, say("motivo.celdas_sin_leer", language, n=row["left_out"])
+    elif met is None:
+        reason = say("regla.indecisa", language) if rule.kind == "agregado" and row["descripcion"] else row["motivo"]
+    return verdict | {
+        "n_medidas": total,
+        "universo": total,
+        "n_cumplen": passing,
+        "n_incumplen": total - passing if of_rows else None,
+        "resultado": passing / total if total else None,
+        "is_void": passing == total == 0,
+        "cumple": met,
+        "motivo": reason,
+        "n_ilegibles": row["n_ilegibles"],
+        "descripcion": " ".join(filter(None, [row["descripcion"], reason])),
+    }
+
+
+def _in_words(row: Record) -> tuple[str, Record, int | None]:
+    """The message for one measure of a rule, its parameters, and the rows that break it if it counts rows."""
+    name, value, total = row["metrica_instanciada"], row["valor_medido"], row["n_elementos"]
+    if row["by_cell"]:
+        total, broken = row["n_medidas"], row["n_medidas"] - row["n_cumplen"]
+    elif row["tipo_resultado_detalle"] == "booleano" or row["metrica"] == "ReglaIntegridadInterEntidad":
+        broken = round(total * (value if row["orientacion"] == "defecto" else 1 - value))
+    else:
+        return "resultado", {"metrica": name, "valor": value}, None
+    return "metrica", {"metrica": name, "cuenta": count_of(broken, total)}, broken
+
+
 def _verdict(rule: ReglaEvaluacion, judged: list[Record], language: Language) -> Record:
     total, passing = sum(row["n_medidas"] for row in judged), sum(row["n_cumplen"] or 0 for row in judged)
     unmeasured = [row for row in judged if row["n_cumplen"] is None]
@@ -229,7 +321,20 @@ def _verdict(rule: ReglaEvaluacion, judged: list[Record], language: Language) ->
         met = None if met else met
         reasons.append(say("motivo.celdas_sin_leer", language, n=left_out))
     counted = [row["n_ilegibles"] for row in judged if row["n_ilegibles"] is not None]
+    parts = [_in_words(row) for row in judged if row["n_cumplen"] is not None]
+    failing = [
+        part
+        for part, row in zip(parts, (r for r in judged if r["n_cumplen"] is not None), strict=True)
+        if not row["resultado"]
+    ]
+    words = [Text(f"calidad.regla.{key}", **given).render(language) for key, given, _ in (failing or parts)[:_TOLD]]
+    if isinstance(rule.condicion, str) and not met and rule.condicion not in NO_DEFECT.values():
+        words.append(say("regla.exige", language, condicion=rule.condicion))
+    broken = [n for _, _, n in parts if n is not None]
     return {
+        "n_incumplen": sum(broken) if broken else None,
+        "descripcion": " ".join([*words, *reasons]),
+        "measures": {row["id_medida"] for row in judged},
         "regla": rule.nombre,
         "n_medidas": total,
         "resultado": None if unmeasured else passing / total,

@@ -32,7 +32,7 @@ MEASURES = layout(
 )
 SCOPE = layout(
     "metrica_instanciada n_filas:count n_medidas:count n_omitidas:count n_ilegibles:count n_ilegibles_sin_medir:count "
-    "n_valores_comparados:count truncado:flag proximidad"
+    "n_valores_comparados:count truncado:flag proximidad n_incumplen:count estimado:flag descripcion"
 )
 CANDIDATES = layout("metrica_instanciada valor n_filas:count candidato_referencial distancia:real")
 PARTS = layout("parte estado motivo")

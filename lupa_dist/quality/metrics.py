@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.quality.declarations import Referencial
 from lupa_dist.quality.granularity import LEVELS
+from lupa_dist.quality.short_rules import ShortRule
 from lupa_dist.quality.words import a_name, no_repeats, one_of
 
 if TYPE_CHECKING:
@@ -119,6 +120,8 @@ class MetricaInstanciada:
     atributos: tuple[str, ...]
     metodo: Method | None = None
     referencial: Referencial | None = None
+    short: ShortRule | None = None
+    """The short rule that it measures."""
 
     @property
     def metrica(self) -> Metrica:
@@ -154,7 +157,9 @@ class Modelo:
     metricas: tuple[MetricaInstanciada, ...]
     marco: Marco | None = None
     perfil: PerfilEvaluacion | None = None
-    tablas: Mapping[str, str] = field(default_factory=dict)
+    tablas: Mapping[str, Any] = field(default_factory=dict)
+    reglas: tuple[Mapping[str, Any], ...] = ()
+    """The short rules that it was made from, as they were written."""
 
     def __post_init__(self) -> None:
         if not self.metricas or not all(isinstance(each, MetricaInstanciada) for each in self.metricas):

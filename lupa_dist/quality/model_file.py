@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,10 +20,13 @@ from lupa_dist.quality.declarations import Escala, Referencial, Vigencia
 from lupa_dist.quality.evaluation import check_names
 from lupa_dist.quality.metrics import Metrica, MetricaInstanciada, Modelo
 from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, ReglaEvaluacion, summary_rule
-from lupa_dist.quality.words import one_of
+from lupa_dist.quality.short_model import located, model_of_rules
+from lupa_dist.quality.words import inside, one_of
 from lupa_dist.yaml_words import TAG, WordsLoader, exact_number
 
 VERSION = 1
+SHORT_VERSION = 2
+"""Of a file of short rules."""
 _DECLARATIONS: dict[str, type[Options]] = {"vigencia": Vigencia, "escala": Escala}
 _PLAIN = {
     f"{TAG}null": re.compile(r"(?:~|null|)$"),
@@ -50,6 +51,9 @@ class _Loader(WordsLoader):
                 raise yaml.MarkedYAMLError(
                     problem=f"{key!r} appears twice", problem_mark=node.value[place][0].start_mark
                 )
+        for key, _ in node.value:
+            if key.tag in (f"{TAG}null", f"{TAG}bool", f"{TAG}float"):
+                key.tag = f"{TAG}str"
         return super().construct_mapping(node, deep)
 
 
@@ -69,6 +73,14 @@ class _File(_Part):
     referenciales: dict[str, Any] = Field(default_factory=dict)
     metricas: list[Any] = Field(min_length=1)
     reglas: list[Any] = Field(default_factory=list)
+
+
+class _ShortFile(_Part):
+    version: int = SHORT_VERSION
+    nombre: str = "reglas"
+    entidad: str = "tabla"
+    tablas: dict[str, str] = Field(default_factory=dict)
+    reglas: list[Any] = Field(min_length=1)
 
 
 class _Entry(_Part):
@@ -93,14 +105,6 @@ class _Rule(_Part):
     solo_orientadas: bool = False
 
 
-@contextmanager
-def _inside(where: str) -> Iterator[None]:
-    try:
-        yield
-    except ErrorOpcion as error:
-        raise ErrorOpcion(f"{where}: {error}") from None
-
-
 def _keys(given: Any) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise ErrorOpcion("write it as keys and values, such as `metrica: NoNulo`.")
@@ -120,33 +124,41 @@ def load(path: Path) -> Modelo:
             else "check its dates, and save it as UTF-8"
         )
         raise ErrorOpcion(f"{path} is not valid YAML: {problem}.") from None
-    with _inside(str(path)):
-        if str(_keys(content).get("version", VERSION)) != str(VERSION):
-            raise ErrorOpcion(f"this lupa-dist reads version {VERSION} of model files. Upgrade it, or mend 'version'.")
+    with inside(str(path)):
+        content = {"reglas": content} if isinstance(content, list) else _keys(content)
+        if str(content.get("version", VERSION)) not in (str(VERSION), str(SHORT_VERSION)):
+            raise ErrorOpcion(
+                f"this lupa-dist reads version {VERSION} or {SHORT_VERSION} of model files. Upgrade it, or mend 'version'."
+            )
+        if "reglas" in content and "metricas" not in content:
+            return _short_model(_ShortFile.parse(content), path.parent)
         return _model(_File.parse(_keys(content)), path.parent)
 
 
-def _located(place: Any, folder: Path) -> Any:
-    """A relative path starts at the model's folder."""
-    return str(folder.absolute() / place) if isinstance(place, str) and os.path.exists(folder / place) else place
+def _short_model(file: _ShortFile, folder: Path) -> Modelo:
+    tables = {name: located(place, folder) for name, place in file.tablas.items()}
+    model = model_of_rules(file.reglas, file.nombre, file.entidad, tables, folder)
+    for name in tables:
+        one_of(name, model.entidades, "tablas")
+    return model
 
 
 def _model(file: _File, folder: Path) -> Modelo:
     references, generic = {}, generic_metrics()
     for name, given in file.referenciales.items():
-        with _inside(f"reference {name!r}"):
+        with inside(f"reference {name!r}"):
             keys = _keys(given)
             if not isinstance(keys.get("datos"), str):
                 raise ErrorOpcion("give its path or table name in 'datos'.")
-            references[name] = Referencial.parse({"nombre": name, **keys, "datos": _located(keys["datos"], folder)})
+            references[name] = Referencial.parse({"nombre": name, **keys, "datos": located(keys["datos"], folder)})
     entries = []
     for number, given in enumerate(file.metricas, start=1):
         label = isinstance(given, Mapping) and (given.get("nombre") or given.get("metrica"))
-        with _inside(f"metric {number}" + (f" ({label})" if label else "")):
+        with inside(f"metric {number}" + (f" ({label})" if label else "")):
             entries.append(_instance(_keys(given), file.entidad, generic, references))
     general = []
     for number, given in enumerate(file.reglas, start=1):
-        with _inside(f"rule {number}"):
+        with inside(f"rule {number}"):
             general.append(ReglaEvaluacion(**dict(_Rule.parse(_keys(given)))))
             check_names(general[-1], [instance.nombre for instance, _ in entries])
     rules = [
@@ -156,7 +168,7 @@ def _model(file: _File, folder: Path) -> Modelo:
         or entry.desenlace
         or not any(r.metricas is None or instance.nombre in r.metricas for r in general)
     ]
-    tables = {name: _located(place, folder) for name, place in file.tablas.items()}
+    tables = {name: located(place, folder) for name, place in file.tablas.items()}
     model = Modelo(tuple(instance for instance, _ in entries), _framework(file.marco), tablas=tables)
     for name in tables:
         one_of(name, model.entidades, "tablas")
@@ -188,7 +200,7 @@ def _instance(
     entry = _Entry.pick(given)
     properties = {key: value for key, value in given.items() if key not in known}
     for key in set(properties) & set(_DECLARATIONS):
-        with _inside(key):
+        with inside(key):
             properties[key] = _DECLARATIONS[key].parse(_keys(properties[key]))
     reference = None if entry.referencial is None else references[one_of(entry.referencial, references, "referencial")]
     specific = generic[entry.metrica](entry.nombre_especifico, **properties)

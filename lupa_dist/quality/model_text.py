@@ -17,7 +17,7 @@ from lupa_dist.options import Options
 from lupa_dist.quality import frameworks
 from lupa_dist.quality.declarations import Referencial
 from lupa_dist.quality.metrics import MetricaInstanciada, Modelo
-from lupa_dist.quality.model_file import VERSION
+from lupa_dist.quality.model_file import SHORT_VERSION, VERSION
 from lupa_dist.quality.rules import PerfilEvaluacion, ReglaEvaluacion
 from lupa_dist.results.tables import plain
 from lupa_dist.text.normalise import Normalisers, Normalizacion
@@ -48,6 +48,12 @@ def _value(value: Any, where: str) -> Any:
         return {key: _value(_normalising(each) if key == "normalizar" else each, where) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_value(each, where) for each in value]
+    if isinstance(value, set | frozenset):
+        return _value(sorted(value, key=str), where)
+    if hasattr(value, "__iter__") and not isinstance(value, str | bytes):
+        return _value(list(value), where)
+    if isinstance(value, datetime.timedelta):
+        return f"{value.days}d" if value == datetime.timedelta(value.days) else f"{value.total_seconds():.0f}s"
     if callable(value):
         if getattr(value, "saved_as", None) not in VALIDATORS:
             raise ErrorOpcion(f"{where} holds a function, and a model file holds no code. Write it as SQL.")
@@ -112,7 +118,45 @@ def _framework(marco: frameworks.Marco) -> Any:
     return keys.get(marco.origen) or {"nombre": marco.nombre, "factores": plain(marco.factores)}
 
 
+class _OneLine(dict[Any, Any]):
+    """The columns of a short rule, with their arguments."""
+
+
+_Dumper.add_representer(
+    _OneLine, lambda dumper, items: dumper.represent_mapping("tag:yaml.org,2002:map", items, flow_style=True)
+)
+
+
+def _short_rule(entry: Mapping[str, Any], model: Modelo, where: str) -> dict[str, Any]:
+    if (table := entry.get("en")) is not None and not (isinstance(table, str) and table in model.tablas):
+        entry = {**entry, "en": _place(table, f"{where}: its table")}
+    written = _value(entry, where)
+    return {key: _OneLine(each) if isinstance(each, dict) and len(each) == 1 else each for key, each in written.items()}
+
+
+def _short_document(model: Modelo) -> dict[str, Any]:
+    rules = [_short_rule(entry, model, f"Rule {number}") for number, entry in enumerate(model.reglas, start=1)]
+    named = {name: place for name, place in model.tablas.items() if any(rule.get("en") == name for rule in rules)}
+    places = {name: _place(place, f"The table {name!r}") for name, place in named.items()}
+    return {
+        "version": SHORT_VERSION,
+        "nombre": model.perfil and model.perfil.nombre,
+        "entidad": model.entidades[0],
+        "tablas": {name: place for name, place in places.items() if place != name},
+        "reglas": rules,
+    }
+
+
 def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
+    is_short = bool(model.reglas) and profile is model.perfil
+    if not is_short and any(each.short for each in (*model.metricas, *(profile.reglas if profile else ()))):
+        raise ErrorOpcion("A model of short rules is saved whole, with its own rules. Change its list `reglas`.")
+    document = _short_document(model) if is_short else _document(model, profile)
+    filled = {key: value for key, value in document.items() if value}
+    return str(yaml.dump(filled, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf))
+
+
+def _document(model: Modelo, profile: PerfilEvaluacion | None) -> dict[str, Any]:
     entity, rules = model.entidades[0], profile.reglas if profile else ()
     own = {
         rule.nombre: rule
@@ -132,7 +176,7 @@ def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
         _entry(each, entity, names.get(id(each.referencial)), own.pop(each.nombre, None)) for each in model.metricas
     ]
     inline = {each.nombre for each, entry in zip(model.metricas, entries, strict=True) if "condicion" in entry}
-    document = {
+    return {
         "version": VERSION,
         "nombre": profile and profile.nombre,
         "entidad": entity,
@@ -142,5 +186,3 @@ def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
         "metricas": entries,
         "reglas": [_rule(rule) for rule in rules if rule.nombre not in inline],
     }
-    filled = {key: value for key, value in document.items() if value}
-    return str(yaml.dump(filled, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf))

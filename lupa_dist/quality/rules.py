@@ -16,6 +16,7 @@ from lupa_dist.arrays import to_mask
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.predicates import Predicate
 from lupa_dist.quality.kernels.sheets import Test
+from lupa_dist.quality.short_rules import ERROR, ShortRule
 from lupa_dist.quality.words import a_name, a_share, no_repeats, one_of
 
 MATURITY = {"Basico": 0.5, "Intermedio": 0.7, "Avanzado": 0.9}
@@ -39,6 +40,12 @@ class ReglaEvaluacion:
     """`medidas` judges each cell or row; `resumen`, the one value that sums up an instance."""
     solo_orientadas: bool = False
     """Leave out the metrics for which neither high nor low is good."""
+    short: ShortRule | None = None
+    """The short rule that it stands for, whose tolerance and severity decide the verdict."""
+
+    @property
+    def severidad(self) -> str:
+        return self.short.severity if self.short else ERROR
 
     def __post_init__(self) -> None:
         a_name(self.nombre, "nombre")
@@ -52,7 +59,7 @@ class ReglaEvaluacion:
             raise ErrorOpcion("Option 'umbrales': map names, other than 'resultado' and 'orientacion', to values.")
         if callable(self.condicion):
             self._keywords("")
-        else:
+        elif self.short is None:
             self.test("conformidad")
 
     def _keywords(self, orientation: str) -> dict[str, Any]:

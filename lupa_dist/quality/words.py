@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from lupa_dist.errors import ErrorOpcion, did_you_mean
@@ -17,6 +18,15 @@ _TOLERANCE = 1.5e-8
 
 def say(key: str, language: Language, /, **parameters: object) -> str:
     return Text(f"calidad.{key}", **parameters).render(one_of(language, LANGUAGES, "idioma"))
+
+
+@contextmanager
+def inside(where: str) -> Iterator[None]:
+    """Say where a mistake is."""
+    try:
+        yield
+    except ErrorOpcion as error:
+        raise ErrorOpcion(f"{where}: {error}") from None
 
 
 def one_of(value: Any, choices: Iterable[str], option: str) -> Any:

@@ -17,6 +17,7 @@ from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.options import Options
 from lupa_dist.predicates import Predicate
+from lupa_dist.predicates.predicate import Gives
 from lupa_dist.quality.declarations import Normalise
 from lupa_dist.quality.granularity import CELL
 from lupa_dist.quality.kernels.checks import Listed, joined
@@ -105,12 +106,12 @@ class MetricBinding:
             raise ErrorOpcion(f"{self.option(option)}: {value!r} is no column, nor a date written as YYYY-MM-DD.")
         return self.dated(self.field(value, option))
 
-    def predicate(self, sql: str, option: str, alias: Field | None = None) -> Predicate:
+    def predicate(self, sql: str, option: str, alias: Field | None = None, gives: Gives = "truth") -> Predicate:
         """`alias` may be called `valor`, unless another column is."""
         schema, readings = self.table.schema, self.readings(self.table)
         aliases = [replace(alias, name="valor", reading=None)] if alias else []
         is_taken = "valor" in map(str.lower, schema.names)
-        return Predicate.parse(sql, schema, self.option(option), readings, () if is_taken else aliases)
+        return Predicate.parse(sql, schema, self.option(option), readings, () if is_taken else aliases, gives)
 
     def subjects(self, predicate: Predicate) -> tuple[Field, ...]:
         """What a predicate names, with what it takes to tell their nulls."""

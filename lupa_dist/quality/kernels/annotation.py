@@ -14,7 +14,7 @@ from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import mix
 from lupa_dist.engine import Table
 from lupa_dist.planner import Chunk
-from lupa_dist.quality.kernels.checks import Check
+from lupa_dist.quality.kernels.checks import Check, Where
 from lupa_dist.quality.kernels.keys import RowKey, counted, lanes
 from lupa_dist.quality.kernels.lookups import Lookup
 from lupa_dist.quality.kernels.repeats import Repeats
@@ -23,15 +23,18 @@ RowCheck = Check | Repeats | Lookup
 _KEYED = pa.schema([("first", pa.uint64()), ("second", pa.uint64()), ("n", pa.int64())])
 
 
-def annotated(table: Table, kept: Sequence[int], checks: Sequence[RowCheck]) -> Table:
-    """The columns `kept`, then a float column for each check. A check on keys shuffles the rows."""
+def annotated(table: Table, kept: Sequence[int], checks: Sequence[RowCheck], where: Where | None = None) -> Table:
+    """The columns `kept`, then a float column for each check. A check on keys shuffles the rows.
+
+    The rows that `where` leaves out are dropped, but not those that it could not read.
+    """
     local = [check for check in checks if isinstance(check, Check)]
     keyed = [check for check in checks if not isinstance(check, Check)]
     needed = [column for check in checks for column in (check.key if isinstance(check, Lookup) else check).columns]
-    columns = list(dict.fromkeys([*kept, *needed])) or [0]
+    columns = list(dict.fromkeys([*kept, *needed, *(where.columns if where else ())])) or [0]
     types = [_plain(field.type) for field in table.schema_of(columns)]
     current = table.transform(
-        partial(_add_local, local, columns), _named([*types, *[pa.float64()] * len(local)]), columns
+        partial(_add_local, local, columns, where), _named([*types, *[pa.float64()] * len(local)]), columns
     )
     for check in keyed:
         current = _add_keyed(current, check, columns)
@@ -56,10 +59,13 @@ def _select(places: list[int], tables: Iterator[pa.Table]) -> Iterator[pa.Table]
     return (table.select(places) for table in tables)
 
 
-def _add_local(checks: list[Check], columns: list[int], tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+def _add_local(
+    checks: list[Check], columns: list[int], where: Where | None, tables: Iterator[pa.Table]
+) -> Iterator[pa.Table]:
     for table in tables:
         chunk = Chunk(table, columns)
-        yield _table([*table.columns, *(check.results(chunk) for check in checks)])
+        chunk = chunk.filter(where.rows(chunk) | where.unread(chunk)) if where else chunk
+        yield _table([*chunk.data.columns, *(check.results(chunk) for check in checks)])
 
 
 def _add_keyed(rows: Table, check: Repeats | Lookup, columns: list[int]) -> Table:

@@ -16,7 +16,7 @@ from lupa_dist.columns import Field
 from lupa_dist.planner import Chunk, Scan
 from lupa_dist.predicates import Predicate
 from lupa_dist.quality.kernels import values
-from lupa_dist.quality.kernels.tally import INVALID, ResultCounts
+from lupa_dist.quality.kernels.tally import INVALID, UNREADABLE, ResultCounts
 from lupa_dist.quality.kernels.values import Form, by_value, masked, present, spelled
 from lupa_dist.validators import run_validator
 
@@ -29,8 +29,11 @@ class Check(Scan[ResultCounts], ABC):
     def results(self, chunk: Chunk) -> pa.Array:
         """A boolean or a float for each row; null where the row is not measured."""
 
+    def shared_results(self, chunk: Chunk) -> pa.Array:
+        return chunk.shared(self, lambda: self.results(chunk))
+
     def of(self, chunk: Chunk) -> ResultCounts:
-        results = self.results(chunk)
+        results = self.shared_results(chunk)
         tally = ResultCounts.of(results)
         if not pa.types.is_boolean(results.type) or not results.false_count:
             return tally
@@ -68,6 +71,39 @@ class Holds(Check):
             return super().unread(chunk)
         unknown = to_mask(truth.is_null()) & self.complete(chunk)
         return unknown & self.predicate.unread(chunk.select(self.predicate.columns))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Where(Check):
+    """The rows that a rule is about. As a check, it counts those that it cannot place for an unreadable cell."""
+
+    predicate: Predicate
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.predicate.columns
+
+    def rows(self, chunk: Chunk) -> np.ndarray:
+        return to_mask(chunk.truth(self.predicate))
+
+    def results(self, chunk: Chunk) -> pa.Array:
+        return pa.array(np.full(len(chunk), UNREADABLE), mask=~self.unread(chunk))
+
+    def unread(self, chunk: Chunk) -> np.ndarray:
+        unknown = to_mask(chunk.truth(self.predicate).is_null())
+        return unknown & self.predicate.unread(chunk.select(self.columns)) if unknown.any() else unknown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Within(Check):
+    inner: Check
+    where: Where
+
+    def results(self, chunk: Chunk) -> pa.Array:
+        return pc.if_else(self.where.rows(chunk), self.inner.results(chunk), None)
+
+    def unread(self, chunk: Chunk) -> np.ndarray:
+        return np.asarray(self.inner.unread(chunk) & self.where.rows(chunk))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

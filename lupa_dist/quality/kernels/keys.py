@@ -13,6 +13,7 @@ from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import Hashes, combine, hash_bytes
 from lupa_dist.planner import Chunk, ReadsColumns
 from lupa_dist.quality.kernels import values
+from lupa_dist.quality.kernels.checks import Where
 from lupa_dist.quality.kernels.values import Form
 from lupa_dist.text.normalise import Normalizacion
 
@@ -42,13 +43,16 @@ class KeyColumn(ReadsColumns):
 @dataclass(frozen=True)
 class RowKey(ReadsColumns):
     parts: tuple[KeyColumn, ...]
+    where: tuple[Where, ...] = ()
+    """A row outside these has no key."""
 
     @property
     def fields(self) -> tuple[Field, ...]:
         return tuple(part.field for part in self.parts)
 
     def complete(self, chunk: Chunk) -> np.ndarray:
-        return np.asarray(np.logical_and.reduce([values.present(chunk, field) for field in self.fields]))
+        filled = [values.present(chunk, field) for field in self.fields]
+        return np.asarray(np.logical_and.reduce([*filled, *(each.rows(chunk) for each in self.where)]))
 
     def hashes(self, chunk: Chunk) -> Hashes:
         return chunk.shared(self, lambda: combine(part.hashes(chunk) for part in self.parts))

@@ -11,6 +11,7 @@ import numpy as np
 from lupa_dist.messages import Text
 from lupa_dist.planner import Planner
 from lupa_dist.quality.kernels.sheets import ResultSheet, SheetColumn, Test
+from lupa_dist.quality.kernels.stated import Evidence
 from lupa_dist.quality.kernels.tally import ResultCounts
 
 
@@ -36,6 +37,8 @@ class MetricOutcome:
     withheld: ResultSheet | None = None
     """The sheet that would have its results, were they not protected."""
     scope: dict[str, Any] = field(default_factory=dict)
+    evidence: Evidence | None = None
+    """Of a short rule."""
     objects: list[dict[str, Any]] | None = None
     """From a custom method above the row level: its measures."""
 

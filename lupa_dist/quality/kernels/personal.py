@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -20,6 +21,11 @@ from lupa_dist.quality.kernels.keys import KeyColumn, RowKey
 from lupa_dist.quality.kernels.plans import Deviation, Plan
 
 _EXAMINED = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class _SampleValues(CollectKeys):
+    """Equal for equal columns, so that the rules of a column share it."""
 
 
 def protection_of_keys(sides: Iterable[tuple[RowKey, KeySet]], options: ProfileOptions) -> Protection:
@@ -43,6 +49,12 @@ def gives_values_away(plan: Plan, options: ProfileOptions) -> Steps[bool]:
     if not (isinstance(plan, Deviation | Precision) and options.proteger_datos_personales):
         return False
     read = [plan.field] if isinstance(plan, Deviation) else [*plan.fields, plan.error]
-    keys = [RowKey((KeyColumn(field, "text"),)) for field in read if isinstance(field, Field)]
-    states = yield from ask(*(CollectKeys(key, _EXAMINED, with_text=True) for key in keys))
-    return protection_of_keys(zip(keys, states, strict=True), options).hides(*(key.fields[0] for key in keys))
+    fields = [field for field in read if isinstance(field, Field)]
+    return (yield from protection_of_columns(fields, options)).hides(*fields)
+
+
+def protection_of_columns(fields: Iterable[Field], options: ProfileOptions) -> Steps[Protection]:
+    """By some of their values, which the pass gathers."""
+    keys = [RowKey((KeyColumn(field, "text"),)) for field in fields if options.proteger_datos_personales]
+    states = yield from ask(*(_SampleValues(key, _EXAMINED, with_text=True) for key in keys))
+    return protection_of_keys(zip(keys, states, strict=True), options)

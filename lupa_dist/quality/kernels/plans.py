@@ -8,6 +8,7 @@ import numpy as np
 
 from lupa_dist.columns import Field
 from lupa_dist.planner import Chunk, Scan
+from lupa_dist.quality.kernels.aggregates import TableCheck
 from lupa_dist.quality.kernels.checks import Check
 from lupa_dist.quality.kernels.keys import RowKey
 from lupa_dist.quality.kernels.lookups import Lookup
@@ -63,4 +64,4 @@ class ReferenceLookup:
     protected: bool = False
 
 
-Plan = Check | Repeats | Deviation | Neighbours | ReferenceLookup
+Plan = Check | Repeats | Deviation | Neighbours | ReferenceLookup | TableCheck

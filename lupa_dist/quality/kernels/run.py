@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,21 @@ from lupa_dist.engine import Progress, Table
 from lupa_dist.engine.job import Failure
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from lupa_dist.messages import Text
-from lupa_dist.planner import Planner, Steps, Task, ask, both, together
+from lupa_dist.planner import Planner, Scope, Steps, Task, all_of, ask, both, together
 from lupa_dist.planner.passes import ReadLog
-from lupa_dist.planner.readings import read_columns
+from lupa_dist.planner.readings import read_columns, with_readings
+from lupa_dist.predicates import Predicate
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.quality.builtin.base import MetricBinding
 from lupa_dist.quality.granularity import SUMMARISED
 from lupa_dist.quality.kernels import nearness
+from lupa_dist.quality.kernels.aggregates import TableCheck
 from lupa_dist.quality.kernels.annotation import RowCheck
-from lupa_dist.quality.kernels.checks import Check, NotNull
+from lupa_dist.quality.kernels.checks import Check, NotNull, Where
 from lupa_dist.quality.kernels.custom import measure_custom
+from lupa_dist.quality.kernels.duplicates import Duplicates, FindDuplicates
+from lupa_dist.quality.kernels.examples import BrokenValues, showable
 from lupa_dist.quality.kernels.key_sets import CollectKeys, KeySet
 from lupa_dist.quality.kernels.lookups import FindKnownKeys, KeyInSet, ResultByKey, join
 from lupa_dist.quality.kernels.outcomes import CellResults, MetricOutcome
@@ -35,6 +39,7 @@ from lupa_dist.quality.kernels.personal import gives_values_away, protection_of_
 from lupa_dist.quality.kernels.plans import Deviation, Neighbours, Plan, ReferenceLookup
 from lupa_dist.quality.kernels.repeats import Repeats
 from lupa_dist.quality.kernels.sheets import CheckSheet
+from lupa_dist.quality.kernels.stated import Evidence, examine, judged_fields, unread_rows, within
 from lupa_dist.quality.kernels.tally import ResultCounts
 from lupa_dist.quality.metrics import MetricaInstanciada
 from lupa_dist.text.readings import Readings
@@ -54,6 +59,8 @@ class Inputs:
     open: Callable[[Any], Table]
     logs: Mapping[str, ReadLog] = field(default_factory=dict)
     """What an earlier pass saw of the source of a table."""
+    where: Mapping[str, str] = field(default_factory=dict)
+    """By table, the SQL of the rows to measure. As the other side of a reference, a table is whole."""
 
 
 def key_tasks(fields: Sequence[Any]) -> list[Task[ResultCounts]]:
@@ -86,10 +93,10 @@ class ModelRun:
 
     def __post_init__(self) -> None:
         tables, references = self.inputs.tables, self.inputs.references
-        self.sheets = {
-            name: CheckSheet(Planner(table, None, self.progress), self.privacy) for name, table in tables.items()
-        }
-        self.planners = {id(sheet.planner.table): sheet.planner for sheet in self.sheets.values()}
+        self.sheets = {name: self._sheet(table, self.inputs.where.get(name)) for name, table in tables.items()}
+        self.wheres: dict[str, Where] = {}
+        """By instance, the `donde` of its short rule."""
+        self.planners = {id(tables[name]): sheet.planner for name, sheet in self.sheets.items()}
         for table in references.values():
             self.planners.setdefault(id(table), Planner(table, None, self.progress))
         readings = {number: Readings(open=True) for number in self.planners}
@@ -99,15 +106,23 @@ class ModelRun:
                 readings[number] = Readings(read_columns(planner.table, [*readings[number].asked.values()], planner))
             self.plans = self._bound(readings)
 
+    def _sheet(self, table: Table, sql: str | None) -> CheckSheet:
+        if sql is None:
+            return CheckSheet(Planner(table, None, self.progress), self.privacy)
+        predicate = with_readings(table, lambda readings: Predicate.parse(sql, table.schema, "donde", readings))
+        return CheckSheet(Planner(table, Scope(predicate), self.progress), self.privacy, where=Where((), predicate))
+
     def _bound(self, readings: Mapping[int, Readings]) -> dict[str, Plan]:
         tables, references = self.inputs.tables, self.inputs.references
-        return {
-            each.nombre: each.builtin.bind(
-                MetricBinding(each, tables, references.get(each.nombre), self.now, lambda table: readings[id(table)])
-            )
-            for each in self.instances
-            if each.metodo is None
-        }
+        plans = {}
+        for each in (each for each in self.instances if each.metodo is None):
+            to = MetricBinding(each, tables, references.get(each.nombre), self.now, lambda table: readings[id(table)])
+            plans[each.nombre] = each.builtin.bind(to)
+            if each.short and each.short.where:
+                predicate = to.predicate(each.short.where, "donde")
+                self.wheres[each.nombre] = Where(predicate.reads, predicate)
+                plans[each.nombre] = within(plans[each.nombre], self.wheres[each.nombre])
+        return plans
 
     def read_logs(self) -> dict[str, ReadLog]:
         """What the readers noted of each table and reference. A file of lines that no pass has read takes one."""
@@ -128,6 +143,8 @@ class ModelRun:
                 wanted.setdefault(id(plan.lookup.other), []).append((name, plan))
         for group in wanted.values():
             planner = self.planners[id(group[0][1].lookup.other)]
+            if planner.scope.where:
+                planner = Planner(group[0][1].lookup.other, None, self.progress)
             asked = {name: self._reference_tasks(plan, with_text) for name, plan in group}
             tasks = [task for some in asked.values() for task in some]
             states = dict(zip(tasks, planner.measure(*tasks), strict=True))
@@ -167,16 +184,56 @@ class ModelRun:
                 outcomes[each.nombre] = MetricOutcome(problem=failed) if failed else outcome  # type: ignore[assignment]
         lookups: list[Any] = [self.plans[each.nombre] for each in self.joined]
         tables = [self.inputs.tables[each.entidad] for each in self.joined]
-        tallies = join([(table, plan.lookup) for table, plan in zip(tables, lookups, strict=True)]) if lookups else []
+        scoped: list[Any] = [
+            within(plan, where) if (where := self.sheets[each.entidad].where) else plan
+            for each, plan in zip(self.joined, lookups, strict=True)
+        ]
+        tallies = join([(table, plan.lookup) for table, plan in zip(tables, scoped, strict=True)]) if lookups else []
         for each, plan, tally in zip(self.joined, lookups, tallies, strict=True):
-            outcomes[each.nombre] = self._found(each, plan, tally)
+            before = outcomes[each.nombre]
+            found = self._found(each, plan, tally.merge(before.tally or ResultCounts()))
+            outcomes[each.nombre] = replace(found, evidence=before.evidence)
         for each in self.instances:
             if each.metodo is not None:
                 outcomes[each.nombre] = measure_custom(each, self.inputs.open(each.metodo(self.inputs.given, each)))
         return outcomes
 
     def _steps(self, instance: MetricaInstanciada) -> Steps[MetricOutcome]:
+        if instance.short is None:
+            return (yield from self._measured(instance))
+        fields, where = judged_fields(self.plans[instance.nombre]), self.wheres.get(instance.nombre)
+        placing = where.fields if where else ()
+        # A null is no example, so that rule needs no look at the values.
+        examined = examine(placing if instance.short.kind == "no_nulo" else (*fields, *placing), self.privacy)
+        steps: list[Steps[Any]] = [self._with_evidence(instance, fields), examined, unread_rows(where)]
+        (outcome, seen), protection, unread = yield from all_of(steps)
+        tally = (outcome.tally or ResultCounts()).merge(ResultCounts(unreadable=unread))
+        return replace(outcome, tally=tally, evidence=Evidence(protection, fields, placing, **seen))  # type: ignore[no-any-return]
+
+    def _with_evidence(
+        self, instance: MetricaInstanciada, fields: tuple[Field, ...]
+    ) -> Steps[tuple[MetricOutcome, dict[str, Any]]]:
+        plan, known = self.plans[instance.nombre], self.known.get(instance.nombre)
+        if isinstance(plan, TableCheck):
+            totals, states = yield from both(ask(*plan.aggregates), ask(*(each.task for each in plan.aggregates)))
+            results = [each.result(*state) for each, *state in zip(plan.aggregates, totals, states, strict=True)]
+            met, tally = plan.holds(results), ResultCounts(unreadable=max(each.unreadable for each in totals))
+            outcome = MetricOutcome(None if met is None else float(met), 1, tally=tally)
+            return outcome, {"results": results, "estimated": [each.counts.dropped > 0 for each in totals]}
+        if isinstance(plan, Duplicates):
+            (repeated,) = yield from ask(FindDuplicates(plan))
+            return self._of_rows(instance, plan, repeated.tally), {"examples": repeated.examples}
+        if isinstance(plan, ReferenceLookup) and known is None:
+            return (yield from self._measured(instance)), {}
+        check = self.row_check(instance)
+        assert isinstance(check, Check) and instance.short  # noqa: PT018
+        shown = () if instance.short.kind == "no_nulo" else showable(fields)
+        tally, *examples = yield from ask(check, *([BrokenValues(check, shown)] if shown else []))
+        return self._of_rows(instance, check, tally), {"examples": next(iter(examples), None)}
+
+    def _measured(self, instance: MetricaInstanciada) -> Steps[MetricOutcome]:
         plan = self.plans[instance.nombre]
+        assert not isinstance(plan, TableCheck)
         if isinstance(plan, Neighbours):
             return (yield from self._neighbours(instance, plan))
         if isinstance(plan, ReferenceLookup):

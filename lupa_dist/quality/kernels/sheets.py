@@ -21,7 +21,7 @@ from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.protection import judged_by_name
 from lupa_dist.quality.kernels.annotation import RowCheck, annotated
-from lupa_dist.quality.kernels.checks import Check, NotNull
+from lupa_dist.quality.kernels.checks import Check, NotNull, Where
 from lupa_dist.quality.kernels.values import spelled
 
 LEADING = 2
@@ -45,6 +45,8 @@ class CheckSheet(ResultSheet):
     planner: Planner
     privacy: ProfileOptions
     checks: list[RowCheck] = field(default_factory=list)
+    where: Where | None = None
+    """The rows that are measured, if not all."""
 
     def add(self, check: RowCheck) -> int:
         self.checks.append(check)
@@ -57,7 +59,7 @@ class CheckSheet(ResultSheet):
             self.planner.measure(NotNull((Field.of(source.schema, 0),), None, None))
         positions = self.planner.positions if source.origin.ordered else None
         kept = [*(each.index for each in keys), *([ROW] if positions else [])]
-        rows = annotated(source, kept, [self.checks[column] for column in columns])
+        rows = annotated(source, kept, [self.checks[column] for column in columns], self.where)
         return rows.transform(
             partial(_locate, keys, judged_by_name(keys, self.privacy), positions), sheet_schema(len(columns))
         )
