@@ -14,6 +14,7 @@ from lupa_dist.cleanup.strategies import masked
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.privacy.remask import remasked
 from lupa_dist.quality.builtin import generic_metrics
+from lupa_dist.quality.evaluation import without_values
 from lupa_dist.quality.measurement import Medicion
 from lupa_dist.quality.unread import NOTICES
 from lupa_dist.results.tables import layout, plain, table
@@ -38,9 +39,9 @@ def remasked_analysis(analysis: Analisis) -> Analisis:
         return {name: protection.values(row[name], row["columna"]) for name in _LEVELS if row[name]}
 
     def measurement(measured: Medicion) -> Medicion:
-        return _measurement(measured, protection)
+        return without_values(_measurement(measured, protection))
 
-    values, time, evaluation = analysis.distribuciones, analysis.temporal, analysis.evaluacion
+    values, time, evaluation = analysis.distribuciones, analysis.temporal, without_values(analysis.evaluacion)
     return replace(
         analysis,
         perfil=remasked(analysis.perfil),

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from lupa_dist.backends.models import MeasuringCall, Separacion, measure_data, split_rows
+from lupa_dist.backends.models import MeasuringCall, Separacion, measure_data, split_rows, verify_data
 from lupa_dist.messages import Language
 from lupa_dist.privacy.errors import protects_errors
 from lupa_dist.quality import frameworks
@@ -56,14 +56,14 @@ def verificar(datos: Any, reglas: Rules, donde: str | None = None, fecha: Any = 
         reglas: A list of short rules, the path of a file of rules, or a model.
         donde: A SQL condition. Only the rows that meet it are checked.
         fecha: The moment that `frescura` counts from; by default now.
-        **opciones: Those of `medir`.
+        **opciones: Those of `medir`; and `almacen` and `nombre`, to keep the verdict in a store.
 
     Examples:
         >>> verificar(pd.DataFrame({"monto": [5, -1, None]}), [{"rango": {"monto": [0, None]}}, {"filas": [1, 9]}])
         <Evaluacion: 1 rules met, 1 failed, 0 not measured>
         FAIL rango(monto): monto must be at least 0: 1 of 2 rows (50%) breaks the rule. For example: -1 (1 row).
     """
-    return evaluar(medir(reglas, datos, fecha=fecha, donde=donde, **opciones))
+    return verify_data(reglas, datos, {**opciones, "donde": donde, "fecha": fecha})
 
 
 @protects_errors
@@ -244,7 +244,7 @@ def medicion_desde_estimaciones(
 
 @protects_errors
 def separar_filas(
-    modelo: Modelo,
+    modelo: Rules,
     datos: Any,
     perfil: PerfilEvaluacion | None = None,
     entidad: str | None = None,
@@ -258,6 +258,9 @@ def separar_filas(
     uniqueness rule or a large reference changes the order of rows. `entidad` picks the table if there are several.
     A row with a cell that a rule could not read also has `celda_ilegible: <metric>`. A file with lines that were
     dropped or cut is refused, unless `permitir_lineas_ilegibles=True`.
+
+    `modelo` may be what `verificar` takes as rules. One of severity `aviso` quarantines no row: both results list it in
+    `reglas_con_aviso`. With `donde`, the input is the rows that meet it. A Spark stream gives two streams.
 
     >>> import lupa_dist as ld
     >>> completo = ld.modelo(ld.metricas_nucleo()["NoNulo"]()("t", "x"))

@@ -9,25 +9,32 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 
+from lupa_dist.arrays import to_numpy
 from lupa_dist.backends.call import Call
 from lupa_dist.backends.opening import as_given
+from lupa_dist.backends.stores import open_with_store
 from lupa_dist.engine import ROW
 from lupa_dist.errors import ErrorOpcion, did_you_mean
+from lupa_dist.history.quality import evaluation_run
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.profile.protection import judged_by_name
 from lupa_dist.quality import model_file, quarantine
+from lupa_dist.quality.evaluation import Evaluacion, default_profile, evaluate
 from lupa_dist.quality.kernels.run import Inputs, ModelRun
 from lupa_dist.quality.measurement import Medicion, new_run
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.rules import PerfilEvaluacion
 from lupa_dist.quality.run_model import measure
-from lupa_dist.quality.short_model import model_of_rules
+from lupa_dist.quality.short_model import ANY_TABLE, model_of_rules
 from lupa_dist.quality.unread import Allowances, check_lines
 from lupa_dist.quality.words import a_name, expect, one_of
+from lupa_dist.store.options import as_location
+from lupa_dist.store.runs import save_once
 
 
 class MeasuringCall(Call):
@@ -56,7 +63,9 @@ def model_from(given: Any, data: Any) -> Modelo:
     if isinstance(given, str | os.PathLike):
         return model_file.load(Path(given).expanduser())
     if isinstance(given, list | tuple):
-        return model_of_rules(given, entity=str(next(iter(data), "tabla")) if isinstance(data, Mapping) else "tabla")
+        return model_of_rules(
+            given, entity=str(next(iter(data), ANY_TABLE)) if isinstance(data, Mapping) else ANY_TABLE
+        )
     if not isinstance(given, Modelo):
         raise ErrorOpcion(f"Expected a list of rules, the path of a file or a Modelo, not a {type(given).__name__}.")
     return given
@@ -104,13 +113,39 @@ def _narrowed(inputs: Inputs, model: Modelo, entity: str, call: MeasuringCall) -
 
 def measure_data(given: Any, data: Any, call: MeasuringCall) -> Medicion:
     model = model_from(given, data)
-    inputs = _narrowed(open_inputs(model, data, call), model, model.entidades[0], call)
+    return _measured(model, open_inputs(model, data, call), call)
+
+
+def _measured(model: Modelo, inputs: Inputs, call: MeasuringCall) -> Medicion:
+    inputs = _narrowed(inputs, model, model.entidades[0], call)
     with call.progress(call.settings.idioma) as progress:
         export = partial(as_given, data=inputs.given[model.entidades[0]])
         return measure(model, inputs, call.settings, call[Allowances], export, progress)
 
 
-def split_rows(model: Modelo, data: Any, profile: Any, entity: str | None, call: MeasuringCall) -> Separacion:
+def verify_data(given: Any, data: Any, options: Mapping[str, Any]) -> Evaluacion:
+    """`options` may have `almacen` and `nombre`, to store the verdict, beside those of a `MeasuringCall`."""
+    own = dict(options)
+    place, name, run, moment = (own.pop(key, None) for key in ("almacen", "nombre", "id_medicion", "fecha"))
+    model, call = model_from(given, data), MeasuringCall(own, run, moment)
+    if place is None:
+        measured = measure_data(model, data, call)
+        return evaluate([measured], default_profile(measured))
+    tables = tables_by_name(model, data)
+    entity = next((key for key, each in tables.items() if each is data), model.entidades[0])
+    table, store = open_with_store(tables[entity], as_location(place), call)
+    measured = _measured(model, replace(open_inputs(model, {**tables, entity: table}, call), given=tables), call)
+    evaluation = evaluate([measured], default_profile(measured))
+    if model.reglas and entity == ANY_TABLE and not name:
+        if not (table.origin.name and table.origin.location):
+            raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
+        entity = table.origin.name
+    save_once(store, evaluation_run(store, evaluation, name, entity, table.origin))
+    return evaluation
+
+
+def split_rows(given: Any, data: Any, profile: Any, entity: str | None, call: MeasuringCall) -> Separacion:
+    model = model_from(given, data)
     inputs, settings = open_inputs(model, data, call), call.settings
     measured = list(dict.fromkeys(each.entidad for each in model.metricas))
     if entity is None and len(measured) > 1:
@@ -120,7 +155,12 @@ def split_rows(model: Modelo, data: Any, profile: Any, entity: str | None, call:
         model, model.perfil if profile is None else expect(profile, PerfilEvaluacion, "perfil"), entity
     )
     instances = list(dict.fromkeys(rule.instance for rule in rules))
-    run = ModelRun(instances, inputs, new_run(None, settings.fecha)[1].replace(tzinfo=None), settings)
+    run = ModelRun(
+        instances,
+        _narrowed(inputs, model, entity, call),
+        new_run(None, settings.fecha)[1].replace(tzinfo=None),
+        settings,
+    )
     check_lines(run.read_logs(), call[Allowances].permitir_lineas_ilegibles, judged_by_name((), settings))
     data = inputs.given[entity]
     if not is_in_memory(data):
@@ -128,12 +168,24 @@ def split_rows(model: Modelo, data: Any, profile: Any, entity: str | None, call:
         return Separacion(*(as_given(side, data) for side in quarantine.split(judged)))
     verdicts = quarantine.with_broken_rules(run, rules, [ROW]).collect().sort_by("fila")
     broken = quarantine.is_broken(verdicts)
-    names = verdicts.column(1).filter(broken)
+    rows, lists = (
+        run.sheets[entity].planner.positions.in_table(to_numpy(verdicts["fila"])),
+        verdicts.drop_columns("fila"),
+    )
+    passing = _taken(data, rows[~broken], lists.drop_columns(quarantine.BROKEN.name).filter(~broken))
+    return Separacion(passing, _taken(data, rows[broken], lists.filter(broken)))
+
+
+def _taken(data: Any, rows: np.ndarray, lists: pa.Table) -> Any:
+    """Some rows of a frame in memory, with these columns after its own."""
+    added = dict(zip(lists.column_names, lists.columns, strict=True))
     if isinstance(data, pd.DataFrame):
-        listed = pd.Series(names.to_pylist(), dtype=object).to_numpy()
-        return Separacion(data[~broken], data[broken].assign(**{quarantine.BROKEN.name: listed}))
-    if isinstance(data, pl.DataFrame):
-        return Separacion(
-            data.filter(~broken), data.filter(broken).with_columns(pl.Series(quarantine.BROKEN.name, names))
+        return data.iloc[rows].assign(
+            **{k: pd.Series(v.to_pylist(), dtype=object).to_numpy() for k, v in added.items()}
         )
-    return Separacion(data.filter(~broken), data.filter(broken).append_column(quarantine.BROKEN, names))
+    if isinstance(data, pl.DataFrame):
+        return data[rows].with_columns(pl.Series(name, column) for name, column in added.items())
+    taken = data.take(rows)
+    for name, column in added.items():
+        taken = taken.append_column(name, column)
+    return taken

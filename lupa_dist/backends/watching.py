@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from lupa_dist.backends.call import Call
@@ -23,9 +21,8 @@ from lupa_dist.monitor.run import Outcome, watch_table
 from lupa_dist.monitor.signals import RULE, Signal
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
-from lupa_dist.quality import model_file
 from lupa_dist.quality.evaluation import default_profile, evaluate
-from lupa_dist.quality.junit import observed
+from lupa_dist.quality.short_rules import ERROR
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.store import Store
 from lupa_dist.store.names import Unnamed
@@ -65,18 +62,20 @@ def judge_data(data: Any, table: Table, store: Store, call: Call) -> Outcome:
 
 
 def _failed_rules(table: Table, call: Call) -> dict[str, Signal] | None:
-    """A rule that could not be measured fails too."""
+    """A rule that could not be measured fails too. A warning is `sospechoso`."""
     model, now = call[WatchOptions].modelo, call[WatchOptions].ahora
     if model is None:
         return None
-    if isinstance(model, str | os.PathLike):
-        model = model_file.load(Path(model).expanduser())
     shared = {*RunOptions.model_fields, *ReadOptions.model_fields, *OF_EVERY_CALL}
     measured = measure_data(
         model, table, MeasuringCall({k: v for k, v in call.given.items() if k in shared}, None, now)
     )
     return {
-        rule["regla"]: Signal(RULE, "error", Text("vigilancia.regla", regla=rule["regla"], visto=rule["visto"]))
-        for rule in observed(evaluate([measured], default_profile(measured), Allowances()))
-        if not rule["cumple"]
+        rule["regla"]: Signal(
+            RULE,
+            "error" if rule["severidad"] == ERROR else "sospechoso",
+            Text("vigilancia.regla", regla=rule["regla"], visto=rule["descripcion"]),
+        )
+        for rule in evaluate([measured], default_profile(measured), Allowances()).verdicts
+        if not rule["cumple"] and (rule["estado"] != "no_aplicada" or rule["severidad"] == ERROR)
     }

@@ -6,31 +6,28 @@ from functools import partial
 
 from lupa_dist.analysis.result import Analisis
 from lupa_dist.cli.terminal import console, print_profile, print_table, styled
-from lupa_dist.quality.evaluation import Evaluacion
-from lupa_dist.quality.junit import observed
+from lupa_dist.quality.evaluation import STATES, Evaluacion
 from lupa_dist.quality.words import say
 from lupa_dist.results.tables import plain
 
-_VERDICTS = {False: ("falla", "bold red"), None: ("sin_medir", "bold yellow"), True: ("cumple", "green")}
+_STYLES = dict(zip(STATES, ("bold red", "bold yellow", "yellow", "yellow", "green"), strict=True))
 
 
 def print_evaluation(evaluation: Evaluacion) -> None:
     """What failed comes last, beside the count, where a log is read."""
     language, out = evaluation.mediciones[0].idioma, console()
-    rules = sorted(observed(evaluation), key=lambda rule: -list(_VERDICTS).index(rule["cumple"]))
-    words = {met: styled(say(f"terminal.{key}", language), style) for met, (key, style) in _VERDICTS.items()}
-    headers = [say(f"terminal.{key}", language) for key in ("estado", "regla", "valor", "condicion")]
-    print_table(out, headers, ([words[r["cumple"]], r["regla"], r["visto"], r["condicion"]] for r in rules))
-    said = " ".join(rule["visto"] for rule in rules)
+    rules = sorted(evaluation.verdicts, key=lambda rule: -STATES.index(rule["estado"]))
+    words = {state: styled(say(f"terminal.{state}", language), style) for state, style in _STYLES.items()}
+    headers = [say(f"terminal.{key}", language) for key in ("estado", "regla", "descripcion")]
+    print_table(out, headers, ([words[r["estado"]], r["regla"], r["descripcion"]] for r in rules))
+    said = " ".join(rule["descripcion"] or "" for rule in rules)
     for notice in evaluation.avisos:
         if notice not in said:
             out.print(styled(notice, "yellow"))
-    count = [rule["cumple"] for rule in rules].count
-    out.print(
-        styled(
-            say("terminal.resumen", language, cumplen=count(True), fallan=count(False), sin_medir=count(None)), "bold"
-        )
-    )
+    count = [rule["estado"] for rule in rules].count
+    counts = {"cumplen": count("cumple"), "fallan": count("falla"), "sin_medir": count("sin_medir")}
+    others = [say(f"terminal.{state}s", language, n=count(state)) for state in ("aviso", "no_aplicada") if count(state)]
+    out.print(styled(" ".join([say("terminal.resumen", language, **counts), *others]), "bold"))
 
 
 def print_analysis(analysis: Analisis) -> None:

@@ -99,14 +99,23 @@ def checked(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def quality_run(name: str, *results: Any) -> StoredRun:
-    """One measurement or evaluation as a run, under its `id_medicion`."""
+    """One measurement or evaluation as a run, under its `id_medicion`, with what it read."""
     rows = history_of(results)
-    return StoredRun(KIND, name, rows["id_medicion"].iloc[-1], rows["fecha"].iloc[-1].to_pydatetime(), {HISTORY: rows})
+    last = list(_flattened(results))[-1]
+    meta = (last.mediciones[-1] if isinstance(last, Evaluacion) else last).meta
+    summary = {key: meta.get(key) for key in ("motor", "origen", "version_origen", "universo")}
+    if isinstance(last, Evaluacion):
+        count = [rule["estado"] for rule in last.verdicts].count
+        summary |= {"n_errores": count("falla"), "n_sospechosos": count("aviso")}
+        summary["n_no_evaluados"] = count("sin_medir") + count("no_aplicada")
+    moment = rows["fecha"].iloc[-1].to_pydatetime()
+    return StoredRun(KIND, name, rows["id_medicion"].iloc[-1], moment, {HISTORY: rows}, summary)
 
 
 def evaluation_run(store: Store, evaluation: Any, name: str | None, entity: str, origin: Origin) -> StoredRun:
     """Under `name`, or else under the model's name for the table, unless that is a base name which another has."""
-    run = replace(quality_run(name or entity, evaluation), summary={"origen": origin.location})
+    run = quality_run(name or entity, evaluation)
+    run = replace(run, summary={**run.summary, "origen": origin.location})
     if name or entity != origin.name or not origin.location:
         return run
     unnamed = Unnamed(

@@ -113,7 +113,7 @@ def _pick(apply: Callable[..., pl.Expr], terms: Sequence[Term], alike: Sequence[
 
 def _like(expr: pl.Expr, inputs: Sequence[Term], alike: Sequence[Term]) -> Term:
     source = next((term.source for term in alike if term.source), None)
-    return derived(expr, alike[0].kind, *inputs, scale=alike[0].scale, source=source)
+    return derived(expr, alike[0].kind, *inputs, *alike, scale=alike[0].scale, source=source)
 
 
 def _coalesce(first: Term, *rest: Term) -> Term:
@@ -145,7 +145,7 @@ def case(conditions: list[Term], values: list[Term]) -> Term:
         chain = chain.when(condition.expr).then(value.expr)
         if (unread := condition.is_unread) is not None:
             chain = chain.when(unread & value.expr.ne_missing(chosen)).then(None)
-    return _like(chain.otherwise(alike[-1].expr), [*conditions, *values], alike)
+    return _like(chain.otherwise(alike[-1].expr), [*(condition for condition, _ in branches), *values], alike)
 
 
 def _nullif(term: Term, other: Term) -> Term:
@@ -169,7 +169,8 @@ def _round(term: Term, places: Term | None = None) -> Term:
 
 
 def _on_floats(name: str, apply: Callable[..., pl.Expr], *terms: Term) -> Term:
-    return derived(apply(*(as_float(term, name) for term in terms)).fill_nan(None), Kind.FLOAT, *terms)
+    numbers = [expect(term, Kind.FLOAT, name) for term in terms]
+    return derived(apply(*(as_float(term, name) for term in terms)).fill_nan(None), Kind.FLOAT, *numbers)
 
 
 def _isnan(term: Term) -> Term:
@@ -188,11 +189,12 @@ def _size(term: Term) -> Term:
 
 def date_part(part: str, term: Term) -> Term:
     instant = convert(expect(term, Kind.TIMESTAMP, part), Kind.TIMESTAMP)
-    return derived(getattr(instant.expr.dt, part)().cast(pl.Int64), Kind.INTEGER, term)
+    return derived(getattr(instant.expr.dt, part)().cast(pl.Int64), Kind.INTEGER, instant)
 
 
 def _dayofweek(term: Term) -> Term:
-    return derived(date_part("weekday", term).expr % 7 + 1, Kind.INTEGER, term)
+    weekday = date_part("weekday", term)
+    return derived(weekday.expr % 7 + 1, Kind.INTEGER, weekday)
 
 
 def _to_calendar(kind: Kind, term: Term, pattern: Term | None = None) -> Term:

@@ -15,8 +15,8 @@ import pyarrow as pa
 from lupa_dist.arrays import to_polars, whole
 from lupa_dist.columns import Field
 from lupa_dist.errors import ErrorOpcion
-from lupa_dist.predicates.cells import VIEWS, cells_of, inside, unread_in
-from lupa_dist.predicates.terms import Refused
+from lupa_dist.predicates.cells import VIEWS, cells_of, inside
+from lupa_dist.predicates.terms import Refused, Term
 from lupa_dist.text.column_reading import ColumnReading
 from lupa_dist.text.readings import Readings, by_distinct
 
@@ -97,7 +97,7 @@ class Predicate:
 
     def evaluate(self, table: pa.Table) -> pa.BooleanArray:
         """True, false or null for each row of `table`, which holds exactly `columns`, under any names."""
-        expression = _compiled(self.sql, self.fields, self.reads, self.now, self.gives)
+        expression = _compiled(self.sql, self.fields, self.reads, self.now, self.gives).expr
         arrays = dict(zip(self.columns, map(whole, table.columns), strict=True))
         only = arrays[self.columns[0]]
         if len(arrays) == 1 and isinstance(only, pa.DictionaryArray) and len(only.dictionary) < len(only):
@@ -111,9 +111,9 @@ class Predicate:
     def unread(self, table: pa.Table) -> np.ndarray:
         """The rows with a cell that it takes for a number, a date or a flag, and that is none, nor missing."""
         arrays = dict(zip(self.columns, map(whole, table.columns), strict=True))
-        if not (tests := unread_in(_compiled(self.sql, self.fields, self.reads, self.now, self.gives))):
+        if not (tests := _compiled(self.sql, self.fields, self.reads, self.now, self.gives).unread_tests):
             return np.zeros(table.num_rows, dtype=bool)
-        found = pl.any_horizontal(tests)
+        found = pl.any_horizontal(test.alias(str(n)) for n, test in enumerate(tests))
         inputs = {name: self._input(name, arrays) for name in set(found.meta.root_names())}
         return pl.DataFrame(inputs).select(found).to_series().to_numpy()
 
@@ -129,7 +129,7 @@ class Predicate:
 @lru_cache(maxsize=1024)
 def _compiled(
     sql: str, fields: tuple[Field, ...], reads: tuple[Field, ...], now: datetime.datetime | None, gives: Gives
-) -> pl.Expr:
+) -> Term:
     """Each process translates for itself: a pickled Polars expression is tied to one version."""
     from lupa_dist.predicates.translation import Translator
 

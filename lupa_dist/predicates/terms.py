@@ -94,6 +94,8 @@ class Term:
     """For text read as floats on account of an infinity, its other values as decimals."""
     stated: bool = False
     """It is the result of a `CAST`: its text is meant as text, and its nulls as nulls."""
+    misread: tuple[pl.Expr, ...] = ()
+    """For each text that a function made of a column, and that it reads as another type: where that failed."""
 
     @classmethod
     def of_column(cls, name: str, field: Field, readings: Readings) -> Term:
@@ -158,9 +160,14 @@ class Term:
         return self.viewed(self.source.reading, "missing", pl.Boolean).fill_null(True)
 
     @property
+    def unread_tests(self) -> list[pl.Expr]:
+        """One is true wherever it met a cell that it could not read."""
+        return [*cells.unread_in(self.expr), *self.misread]
+
+    @property
     def is_unread(self) -> pl.Expr | None:
         """Where it is null on account of a cell that could not be read; None if it never is."""
-        tests = [] if self.stated else cells.unread_in(self.expr)
+        tests = [] if self.stated else self.unread_tests
         return self.expr.is_null() & pl.any_horizontal(tests) if tests else None
 
 
@@ -171,7 +178,8 @@ def unless_unread(expr: pl.Expr, *inputs: Term) -> pl.Expr:
 
 
 def derived(expr: pl.Expr, kind: Kind, *inputs: Term, scale: int = 0, source: TextSource | None = None) -> Term:
-    return Term(expr, kind, scale, source, constant=all(term.constant for term in inputs))
+    misread = tuple({id(test): test for term in inputs for test in term.misread}.values())
+    return Term(expr, kind, scale, source, constant=all(term.constant for term in inputs), misread=misread)
 
 
 def convert(term: Term, kind: Kind, scale: int = 0) -> Term:
@@ -189,10 +197,13 @@ def forced(term: Term, kind: Kind, scale: int = 0) -> Term:
         return term
     dtype = pl.Decimal(38, scale) if kind is Kind.DECIMAL else _DTYPES[kind]
     expr: pl.Expr
+    misread = term.misread
     if term.kind is Kind.NULL:
         expr = pl.when(term.expr.is_not_null()).then(pl.lit(None, dtype))
     elif term.kind is Kind.TEXT:
         expr = _read(term, kind).cast(dtype, strict=False)
+        if term.source and term.field is None:
+            misread += (expr.is_null() & ~term.viewed(term.source.reading, "missing", pl.Boolean).fill_null(True),)
         if term.constant and term.value is not None and pl.select(expr).item() is None:
             hint = " Write dates as 'YYYY-MM-DD'." if kind in CALENDAR else ""
             raise Refused(f"a quoted value cannot be read as {_NOUNS[kind]}.{hint}")
@@ -200,7 +211,7 @@ def forced(term: Term, kind: Kind, scale: int = 0) -> Term:
         expr = pl.lit(None if term.value is None else float(term.value), dtype)
     else:
         expr = term.expr.cast(dtype, strict=term.constant)
-    return Term(expr, kind, scale, constant=term.constant)
+    return Term(expr, kind, scale, constant=term.constant, misread=misread)
 
 
 def _read(term: Term, kind: Kind) -> pl.Expr:
@@ -301,7 +312,7 @@ def compare(left: Term, right: Term, test: Callable[[pl.Expr, pl.Expr], pl.Expr]
         expr = test(*texts) if one.kind is Kind.TEXT else expr
     elif test in (pl.Expr.eq_missing, pl.Expr.ne_missing):
         expr = unless_unread(expr, one, other)
-    return derived(expr, Kind.BOOLEAN, left, right)
+    return derived(expr, Kind.BOOLEAN, left, right, one, other)
 
 
 def _has_markers(term: Term, typed: Sequence[Term]) -> bool:

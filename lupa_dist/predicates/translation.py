@@ -46,14 +46,14 @@ class Translator:
         self.reads: list[Field] = []
         self.reads_clock = False
 
-    def translate(self, sql: str, gives: str) -> tuple[Node, pl.Expr]:
+    def translate(self, sql: str, gives: str) -> tuple[Node, Term]:
         tree = parse_sql(sql)
         term = self.term(tree)
         if gives != "truth":
             return tree, _aggregated(term, gives)
         if term.kind is not Kind.BOOLEAN and not term.adapts:
             raise Refused(f"the SQL gives {term.described}, not true or false. Add a comparison.")
-        return tree, expect(term, Kind.BOOLEAN, "a condition").expr
+        return tree, expect(term, Kind.BOOLEAN, "a condition")
 
     def term(self, node: Node) -> Term:
         if node.key in _ORDERINGS or node.key in _EQUALITIES:
@@ -196,8 +196,9 @@ class Translator:
         if kind is None:
             raise Refused("CAST takes INT, BIGINT, DOUBLE, DECIMAL(p, s), STRING, BOOLEAN, DATE, TIME or TIMESTAMP.")
         sizes = node.to.expressions if kind is Kind.DECIMAL else []
-        term = functions.cast(self.term(node.this), kind, int(sizes[1].name) if len(sizes) > 1 else 0)
-        return replace(term, stated=True)
+        given = self.term(node.this)
+        term = functions.cast(given, kind, int(sizes[1].name) if len(sizes) > 1 else 0)
+        return replace(term, stated=True, misread=given.misread)
 
     _visit_trycast = _visit_cast
 
@@ -228,13 +229,13 @@ class Translator:
             raise Refused(f"{name} does not take {len(arguments)} argument(s).") from None
 
 
-def _aggregated(term: Term, gives: str) -> pl.Expr:
+def _aggregated(term: Term, gives: str) -> Term:
     if gives == "number":
-        return expect(term, Kind.FLOAT, "the aggregate").expr
+        return expect(term, Kind.FLOAT, "the aggregate")
     if gives == "instant":
-        return forced(term, Kind.TIMESTAMP).expr
+        return forced(term, Kind.TIMESTAMP)
     (read,) = unify(as_read([term], ordering=gives == "ordered"))
-    return pl.when(~read.is_missing).then(read.expr) if read.kind is Kind.TEXT else read.expr
+    return replace(read, expr=pl.when(~read.is_missing).then(read.expr)) if read.kind is Kind.TEXT else read
 
 
 def _interval(node: Node) -> tuple[int, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,10 @@ from lupa_dist.quality.short_rules import ERROR, OF_ROWS, WARNING, ShortRule
 from lupa_dist.quality.unread import Allowances, described
 from lupa_dist.quality.words import SUPPRESSED, no_repeats, say
 from lupa_dist.results.shown import Shown
-from lupa_dist.results.tables import layout, plain
+from lupa_dist.results.tables import layout, plain, table
 from lupa_dist.tags import stored_as
+
+T = TypeVar("T")
 
 READING = "lectura"
 """The level of the rule that fails for lines that were not read."""
@@ -107,6 +109,13 @@ class Evaluacion(Shown):
         ]
         return detail(source, wanted, clave, hidden)
 
+    def _parts(self) -> Record:
+        """The verdicts lead, with the severity of what was found rather than that of the rule."""
+        grave = {"falla": "error", "sin_medir": "error", "cumple": "ok"}
+        rules = [rule | {"severidad": grave.get(rule["estado"], "sospechoso")} for rule in self.verdicts]
+        parts = super()._parts() | {"reglas": self.reglas.drop(columns=["severidad", "descripcion"], errors="ignore")}
+        return {"estado": table(rules, layout("severidad estado regla descripcion")), **parts}
+
     def a_json(self) -> Record:
         return {"aprobada": self.aprobada, "avisos": self.avisos, **plain(self)}
 
@@ -116,14 +125,12 @@ class Evaluacion(Shown):
         counts = f"{count('cumple')} rules met, {count('falla')} failed, {count('sin_medir')} not measured"
         others = [f"{n} {word}" for key, word in _OTHER_STATES.items() if (n := count(key))]
         unmet = sorted((rule for rule in rules if not rule["cumple"]), key=lambda rule: STATES.index(rule["estado"]))
-        lines = [say(f"terminal.{r['estado']}", language) + " " + told(r) for r in unmet]
+        lines = [say(f"terminal.{r['estado']}", language) + " " + _told(r) for r in unmet]
         return "\n".join([f"<Evaluacion: {', '.join([counts, *others])}>", *lines])
 
 
-def told(rule: Record) -> str:
-    """A verdict's name and sentence."""
-    words = rule["descripcion"] or ""
-    return str(words if words.startswith(rule["regla"]) else f"{rule['regla']}: {words}".removesuffix(": "))
+def _told(rule: Record) -> str:
+    return ": ".join(filter(None, [rule["regla"], rule["descripcion"]]))
 
 
 def _state(rule: Record) -> str:
@@ -140,7 +147,30 @@ def suppressed(source: Medicion, evaluation: Evaluacion) -> Medicion:
     measures = source.medidas.copy()
     measures.loc[hidden, ["resultado", "estado", "motivo"]] = [np.nan, "suprimido", SUPPRESSED]
     shown = ~source.candidatos["metrica_instanciada"].isin(measures["metrica_instanciada"][hidden])
-    return replace(source, medidas=measures, candidatos=source.candidatos[shown]).tied(source.live)
+    scopes = source.alcance_metricas.copy()
+    told_of = scopes.columns.intersection(["n_incumplen", "descripcion"])
+    scopes.loc[scopes["metrica_instanciada"].isin(measures["metrica_instanciada"][hidden]), told_of] = None
+    changed = replace(source, medidas=measures, alcance_metricas=scopes, candidatos=source.candidatos[shown])
+    return changed.tied(source.live)
+
+
+def without_values(result: T) -> T:
+    """A measurement or evaluation that was made with protection off, without the sentences that may quote values."""
+    if isinstance(result, Medicion) and not result.meta.get("proteger_datos_personales", True):
+        scopes, meta = result.alcance_metricas.assign(descripcion=None), result.meta | {"universo": None}
+        return cast(T, replace(result, alcance_metricas=scopes, meta=meta))
+    if not isinstance(result, Evaluacion):
+        return result
+    masked = [without_values(each) for each in result.mediciones]
+    if all(new is old for new, old in zip(masked, result.mediciones, strict=True)):
+        return result
+    counts = [
+        rule["motivo"]
+        if rule["n_incumplen"] is None
+        else count_of(rule["n_incumplen"], rule["n_medidas"]).render(masked[0].idioma)
+        for rule in result.verdicts
+    ]
+    return cast(T, replace(result, reglas=result.reglas.assign(descripcion=counts), mediciones=masked))
 
 
 def default_profile(source: Medicion) -> PerfilEvaluacion:
@@ -265,7 +295,7 @@ def _short_verdict(rule: ShortRule, judged: list[Record], language: Language) ->
     verdict = {"regla": rule.name, "nivel": "medida", "severidad": rule.severity, "shares_of": set()}
     if not judged:
         what, why = rule.argument
-        words = say("regla.no_aplicada", language, regla=what, motivo=why)
+        words = say("regla.no_aplicada", language, regla=what, motivo=why.rstrip("."))
         return verdict | {
             "cumple": None,
             "estado": "no_aplicada",
@@ -292,20 +322,38 @@ def _short_verdict(rule: ShortRule, judged: list[Record], language: Language) ->
         "cumple": met,
         "motivo": reason,
         "n_ilegibles": row["n_ilegibles"],
-        "descripcion": " ".join(filter(None, [row["descripcion"], reason])),
+        "descripcion": " ".join(filter(None, [row["descripcion"], reason or _unreadable(judged, language)])),
     }
 
 
-def _in_words(row: Record) -> tuple[str, Record, int | None]:
-    """The message for one measure of a rule, its parameters, and the rows that break it if it counts rows."""
-    name, value, total = row["metrica_instanciada"], row["valor_medido"], row["n_elementos"]
+def _unreadable(judged: list[Record], language: Language) -> str:
+    n = sum(row["n_ilegibles"] or 0 for row in judged)
+    return say("terminal.ilegibles", language, n=n) if n else ""
+
+
+def _broken(row: Record) -> tuple[int, int] | None:
+    """The rows that break a rule of the long form, and those judged; None for a measure that counts no rows."""
     if row["by_cell"]:
-        total, broken = row["n_medidas"], row["n_medidas"] - row["n_cumplen"]
-    elif row["tipo_resultado_detalle"] == "booleano" or row["metrica"] == "ReglaIntegridadInterEntidad":
-        broken = round(total * (value if row["orientacion"] == "defecto" else 1 - value))
-    else:
-        return "resultado", {"metrica": name, "valor": value}, None
-    return "metrica", {"metrica": name, "cuenta": count_of(broken, total)}, broken
+        return row["n_medidas"] - row["n_cumplen"], row["n_medidas"]
+    if row["tipo_resultado_detalle"] != "booleano" and row["metrica"] != "ReglaIntegridadInterEntidad":
+        return None
+    share = row["valor_medido"] if row["orientacion"] == "defecto" else 1 - row["valor_medido"]
+    return round(row["n_elementos"] * share), row["n_elementos"]
+
+
+def _in_words(rule: ReglaEvaluacion, measured: list[Record], language: Language) -> list[str]:
+    """What a rule of the long form found in the first measures that fail it, and what it asks if that is not plain."""
+    words = []
+    for row in ([row for row in measured if not row["resultado"]] or measured)[:_TOLD]:
+        counts, name = _broken(row), row["metrica_instanciada"]
+        found = count_of(*counts) if counts else Text("calidad.regla.resultado", valor=row["valor_medido"])
+        sampled = " (observado_muestra)" * (row["estado"] == "observado_muestra")
+        words.append(f"{name}: " * (name != rule.nombre) + f"{found.render(language)}{sampled}.")
+    if words and isinstance(rule.condicion, str) and rule.condicion not in NO_DEFECT.values():
+        words.append(say("regla.exige", language, condicion=rule.condicion))
+    if words and rule.proporcion_minima is not None:
+        words.append(say("regla.tolera_parte", language, parte=100 * (1 - rule.proporcion_minima)))
+    return words
 
 
 def _verdict(rule: ReglaEvaluacion, judged: list[Record], language: Language) -> Record:
@@ -321,19 +369,12 @@ def _verdict(rule: ReglaEvaluacion, judged: list[Record], language: Language) ->
         met = None if met else met
         reasons.append(say("motivo.celdas_sin_leer", language, n=left_out))
     counted = [row["n_ilegibles"] for row in judged if row["n_ilegibles"] is not None]
-    parts = [_in_words(row) for row in judged if row["n_cumplen"] is not None]
-    failing = [
-        part
-        for part, row in zip(parts, (r for r in judged if r["n_cumplen"] is not None), strict=True)
-        if not row["resultado"]
-    ]
-    words = [Text(f"calidad.regla.{key}", **given).render(language) for key, given, _ in (failing or parts)[:_TOLD]]
-    if isinstance(rule.condicion, str) and not met and rule.condicion not in NO_DEFECT.values():
-        words.append(say("regla.exige", language, condicion=rule.condicion))
-    broken = [n for _, _, n in parts if n is not None]
+    measured = [row for row in judged if row["n_cumplen"] is not None]
+    broken = [counts[0] for row in measured if (counts := _broken(row))]
+    words = [*_in_words(rule, measured, language), *(reasons or [_unreadable(judged, language)])]
     return {
         "n_incumplen": sum(broken) if broken else None,
-        "descripcion": " ".join([*words, *reasons]),
+        "descripcion": " ".join(words).strip(),
         "measures": {row["id_medida"] for row in judged},
         "regla": rule.nombre,
         "n_medidas": total,

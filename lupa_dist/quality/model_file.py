@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -22,27 +21,20 @@ from lupa_dist.quality.metrics import Metrica, MetricaInstanciada, Modelo
 from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, ReglaEvaluacion, summary_rule
 from lupa_dist.quality.short_model import located, model_of_rules
 from lupa_dist.quality.words import inside, one_of
-from lupa_dist.yaml_words import TAG, WordsLoader, exact_number
+from lupa_dist.yaml_words import TAG, WordsLoader, exact_number, keep_words
 
 VERSION = 1
 SHORT_VERSION = 2
 """Of a file of short rules."""
 _DECLARATIONS: dict[str, type[Options]] = {"vigencia": Vigencia, "escala": Escala}
-_PLAIN = {
-    f"{TAG}null": re.compile(r"(?:~|null|)$"),
-    f"{TAG}bool": re.compile(r"(?:true|True|TRUE|false|False|FALSE)$"),
-    f"{TAG}int": re.compile(r"-?(?:0|[1-9][0-9]*)$"),
-    f"{TAG}float": re.compile(r"-?(?:(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+][0-9]+)?|\.inf)$"),
-}
 
 
 class _Loader(WordsLoader):
     """`no`, `NULL`, `007` and `08:30` stay text, since they are values of columns; a repeated key is an error."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [(tag, _PLAIN.get(tag, regex)) for tag, regex in resolvers]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
+    def construct_document(self, node: Any) -> Any:
+        keep_words(node)
+        return super().construct_document(node)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         keys = [str(key.value) for key, _ in node.value]
@@ -51,9 +43,6 @@ class _Loader(WordsLoader):
                 raise yaml.MarkedYAMLError(
                     problem=f"{key!r} appears twice", problem_mark=node.value[place][0].start_mark
                 )
-        for key, _ in node.value:
-            if key.tag in (f"{TAG}null", f"{TAG}bool", f"{TAG}float"):
-                key.tag = f"{TAG}str"
         return super().construct_mapping(node, deep)
 
 
@@ -128,7 +117,7 @@ def load(path: Path) -> Modelo:
         content = {"reglas": content} if isinstance(content, list) else _keys(content)
         if str(content.get("version", VERSION)) not in (str(VERSION), str(SHORT_VERSION)):
             raise ErrorOpcion(
-                f"this lupa-dist reads version {VERSION} or {SHORT_VERSION} of model files. Upgrade it, or mend 'version'."
+                f"this lupa-dist reads version {VERSION} or {SHORT_VERSION} of model files. Upgrade, or mend 'version'."
             )
         if "reglas" in content and "metricas" not in content:
             return _short_model(_ShortFile.parse(content), path.parent)

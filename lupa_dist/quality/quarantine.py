@@ -14,15 +14,19 @@ from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.quality.evaluation import check_names
 from lupa_dist.quality.granularity import SUMMARISED
-from lupa_dist.quality.kernels.annotation import annotated
+from lupa_dist.quality.kernels.annotation import RowCheck, annotated
 from lupa_dist.quality.kernels.checks import Check, WasRead
 from lupa_dist.quality.kernels.run import ModelRun
 from lupa_dist.quality.kernels.sheets import Test, tested
 from lupa_dist.quality.metrics import MetricaInstanciada, Modelo
 from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, summary_rule
+from lupa_dist.quality.short_rules import WARNING
 
 BROKEN = pa.field("reglas_incumplidas", pa.list_(pa.string()))
+WARNED = pa.field("reglas_con_aviso", pa.list_(pa.string()))
 UNREAD = "celda_ilegible"
+_Named = tuple[str, int, Test]
+"""The name of a rule, the column of its results, and their test."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,10 @@ class RowRule:
     name: str
     instance: MetricaInstanciada
     test: Test
+
+    @property
+    def only_warns(self) -> bool:
+        return self.instance.short is not None and self.instance.short.severity == WARNING
 
 
 def row_rules(model: Modelo, profile: PerfilEvaluacion | None, entity: str) -> list[RowRule]:
@@ -61,40 +69,53 @@ def row_rules(model: Modelo, profile: PerfilEvaluacion | None, entity: str) -> l
 
 
 def with_broken_rules(run: ModelRun, rules: Sequence[RowRule], kept: Sequence[int]) -> Table:
-    """The columns `kept` of the rules' table, then the rules that each row breaks."""
-    table = run.inputs.tables[rules[0].instance.entidad]
-    if BROKEN.name in table.schema.names:
-        raise ErrorOpcion(f"The table already has a column {BROKEN.name!r}. Drop or rename it.")
+    """The columns `kept` of the rules' table, the warnings that each row breaks if any rule is one, and the errors."""
+    sheet = run.sheets[rules[0].instance.entidad]
+    table, lists = sheet.planner.table, [*([WARNED] if any(rule.only_warns for rule in rules) else []), BROKEN]
+    for added in lists:
+        if added.name in table.schema.names:
+            raise ErrorOpcion(f"The table already has a column {added.name!r}. Drop or rename it.")
     run.read_references(with_text=False)
-    instances = list(dict.fromkeys(rule.instance for rule in rules))
-    checks = [run.row_check(each) for each in instances]
-    names = [rule.name for rule in rules]
-    tests = [(len(kept) + instances.index(rule.instance), rule.test) for rule in rules]
+    by_instance = {rule.instance: rule for rule in rules}
+    instances = list(by_instance)
+    checks: list[RowCheck] = [run.row_check(each) for each in instances]
+    tests: dict[str, list[_Named]] = {each.name: [] for each in lists}
+
+    def add(name: str, place: int, test: Test, only_warns: bool) -> None:
+        tests[(WARNED if only_warns else BROKEN).name].append((name, len(kept) + place, test))
+
+    for rule in rules:
+        add(rule.name, instances.index(rule.instance), rule.test, rule.only_warns)
     for instance, check in zip(instances, checks.copy(), strict=True):
-        if isinstance(check, Check) and type(check).unread is not Check.unread:
-            names.append(f"{UNREAD}: {instance.nombre}")
-            tests.append((len(kept) + len(checks), _is_true))
-            checks.append(WasRead(check.fields, check))
-    rows = annotated(table, kept, checks)
+        own = [each for each in (check, run.wheres.get(instance.nombre)) if isinstance(each, Check)]
+        if readers := tuple(each for each in own if type(each).unread is not Check.unread):
+            add(f"{UNREAD}: {instance.nombre}", len(checks), _is_true, by_instance[instance].only_warns)
+            checks.append(WasRead((), readers))
+    if sheet.where:
+        add(f"{UNREAD}: donde", len(checks), _is_true, only_warns=False)
+        checks.append(WasRead((), (sheet.where,)))
+    rows = annotated(table, kept, checks, sheet.where)
     fields = [field.with_type(kind) for field, kind in zip(table.schema_of(kept), rows.schema.types, strict=False)]
-    kernel = partial(_list_broken, len(kept), tests, names)
-    return rows.transform(kernel, pa.schema([*fields, BROKEN]))
+    return rows.transform(partial(_list_broken, len(kept), tests), pa.schema([*fields, *lists]))
 
 
 def _is_true(results: np.ndarray) -> np.ndarray:
     return np.asarray(results == 1)
 
 
-def _list_broken(
-    width: int, tests: list[tuple[int, Test]], names: list[str], tables: Iterator[pa.Table]
-) -> Iterator[pa.Table]:
+def _list_broken(width: int, tests: dict[str, list[_Named]], tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """A result that is there but is not a number, from an unreadable or invalid cell, breaks its rule."""
     for table in tables:
-        results = [(table.column(place), test) for place, test in tests]
-        broken = np.column_stack([to_mask(each.is_valid()) & ~to_mask(tested(each, test)) for each, test in results])
-        offsets = np.append(0, np.cumsum(broken.sum(axis=1))).astype(np.int32)
-        lists = pa.ListArray.from_arrays(offsets, pa.array(names).take(np.nonzero(broken)[1]))
-        yield table.select(range(width)).append_column(BROKEN.name, lists)
+        judged = table.select(range(width))
+        for column, own in tests.items():
+            broken = np.zeros((table.num_rows, len(own)), dtype=bool)
+            for number, (_, place, test) in enumerate(own):
+                results = table.column(place)
+                broken[:, number] = to_mask(results.is_valid()) & ~to_mask(tested(results, test))
+            offsets = np.append(0, np.cumsum(broken.sum(axis=1))).astype(np.int32)
+            names = pa.array([name for name, _, _ in own], pa.string()).take(np.nonzero(broken)[1])
+            judged = judged.append_column(column, pa.ListArray.from_arrays(offsets, names))
+        yield judged
 
 
 def is_broken(table: pa.Table) -> np.ndarray:

@@ -81,8 +81,9 @@ def measure(
         "motor": inputs.tables[model.entidades[0]].engine,
         "entidades": list(measured),
         "origen": protection.path(origin.location),
-        "version": origin.version,
-        "donde": _condition(run.sheets[model.entidades[0]].where, options),
+        "version_origen": origin.version,
+        "proteger_datos_personales": options.proteger_datos_personales,
+        "universo": _condition(run.sheets[model.entidades[0]].where, options),
         **dict(allowed),
         "n_pasadas": {name: run.sheets[name].planner.passes + (name in joined) for name in measured},
     }

@@ -16,6 +16,9 @@ from lupa_dist.quality.rules import NO_DEFECT, PerfilEvaluacion, ReglaEvaluacion
 from lupa_dist.quality.short_rules import KINDS, Bounds, Parent, ShortRule, rules_of
 from lupa_dist.quality.words import a_name, inside
 
+ANY_TABLE = "tabla"
+"""What rules call their table if they do not name it."""
+
 _METRICS: dict[str, Any] = {
     "no_nulo": cells.NoNulo,
     "unico": stated.Unico,
@@ -40,7 +43,7 @@ def located(place: Any, folder: Path) -> Any:
 def model_of_rules(
     entries: Sequence[Mapping[str, Any]],
     name: str = "reglas",
-    entity: str = "tabla",
+    entity: str = ANY_TABLE,
     tables: Mapping[str, Any] | None = None,
     folder: Path | None = None,
 ) -> Modelo:

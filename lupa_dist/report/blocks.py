@@ -13,6 +13,7 @@ import pandas as pd
 from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.privacy.remask import remasked
+from lupa_dist.quality.evaluation import without_values
 from lupa_dist.quality.frameworks import profile_coverage
 from lupa_dist.report import charts
 from lupa_dist.report.options import ReportOptions
@@ -49,6 +50,7 @@ class Builder:
 
     def blocks(self, name: str, value: Any, prefix: str = "", depth: int = 0) -> Iterator[PageBlock]:
         title = prefix + self.words.title(name)
+        value = without_values(value) if self.options.proteger_datos_personales else value
         if isinstance(value, Perfil):
             yield from self._profile(value, f"{title} · " if prefix else "")
         elif isinstance(value, TableStates):

@@ -35,6 +35,15 @@ ROWS = pd.DataFrame(
         "canal": ["web", "app", "Web "] * 20,
     }
 )
+RULES = [
+    {"unico": ["apodo", "nota", ["canal", "sueldo"]], "donde": f"apodo <> '{WORD} 1'"},
+    {"valores": {"apodo": [f"{WORD} 1"], "nota": NOTES[:2]}},
+    {"rango": {"sueldo": [BASE + 9, None], "birthDate": ["1937-03-09", None]}},
+    {"patron": {"apodo": f"{WORD} 1", "nota": "late"}},
+    {"sql": f"sueldo > {BASE + 9} AND canal = 'web'"},
+    {"agregado": f"avg(sueldo) > {BASE} AND max(apodo) = min(nota)"},
+    {"frescura": {"birthDate": "1d"}},
+]
 
 
 class Scene:
@@ -236,6 +245,10 @@ RECIPES = {
     "referencial": lambda f, s: repr(f(s.data, "id")),
     "medir": lambda f, s: [m := f(s.model, s.data, **s.options), m.detalle(clave=["apodo", "nota"])],
     "separar_filas": lambda f, s: own_rows(f(ld.modelo(s.model.metricas[0]), s.data, **s.options)),
+    "verificar": lambda f, s: [
+        s.on_data(f, RULES, donde=f"apodo <> '{WORD}'", almacen=s.file("verdicts"), nombre="t"),
+        s.on_data(f, RULES, fecha="1937-03-30"),
+    ],
     "agregar": lambda f, s: f(s.measured.filtrar("NoNulo"), "atributo"),
     "evaluar": lambda f, s: s.evaluated,
     "comparar_evaluaciones": lambda f, s: f(s.evaluated, s.evaluated),
@@ -345,7 +358,7 @@ def test_the_search_finds_each_mark_with_protection_off(tmp_path):
 def test_a_report_and_a_saved_analysis_mask_what_was_made_with_protection_off(tmp_path):
     scene = Scene(tmp_path, True, proteger_datos_personales=False)
     with warnings.catch_warnings(action="ignore"):
-        ld.reportar(scene.profile, archivo=scene.file("report.html"))
+        ld.reportar(scene.profile, scene.on_data(ld.verificar, RULES), archivo=scene.file("report.html"))
         ld.guardar_analisis(scene.analysis, scene.file("analysis.json.xz"))
     assert leaks(written(scene.out)) == []
 

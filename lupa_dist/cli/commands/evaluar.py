@@ -20,6 +20,7 @@ from lupa_dist.quality.unread import Allowances, UnreadLines
 _OWN = (
     "nombre",
     "corrida",
+    "donde",
     "fecha",
     "idioma",
     "columnas_personales",
@@ -30,7 +31,7 @@ _OWN = (
 
 @click.command("evaluar")
 @click.argument("ruta")
-@click.option("--modelo", metavar="FILE", help="The YAML model, such as `lupa-dist proponer` prints.")
+@click.option("--modelo", metavar="FILE", help="The YAML rules or model, such as `lupa-dist proponer` prints.")
 @click.option("--tabla", multiple=True, metavar="NAME=RUTA", help="Another table that the model names.")
 @click.option("--junit", metavar="FILE", help="Also write the verdicts as JUnit XML.")
 @click.option(
@@ -45,40 +46,30 @@ _OWN = (
 def command(
     ruta: str, tabla: tuple[str, ...], as_json: bool, html: Path | None, conf: Path | None, **flags: Any
 ) -> None:
-    """Check a table against a quality model.
+    """Check a table against its rules.
 
-    The exit status is 1 if a rule fails or could not be measured, or if some lines could not be read.
+    The exit status is 1 if a rule that is no warning fails or could not be measured, or if lines could not be read.
     """
-    from lupa_dist.api.quality import evaluar, medir
-    from lupa_dist.api.quality_files import leer_modelo
-    from lupa_dist.backends.call import Call
-    from lupa_dist.backends.models import tables_by_name
-    from lupa_dist.backends.stores import open_with_store
+    from lupa_dist.api.quality import verificar
+    from lupa_dist.backends.models import model_from, tables_by_name
     from lupa_dist.cli.quality_terminal import print_evaluation
-    from lupa_dist.history.quality import evaluation_run
     from lupa_dist.io.local_files import check_target, write_whole
     from lupa_dist.quality.junit import junit_xml
-    from lupa_dist.store.runs import save_once
 
     options = settings(conf, flags)
-    file, junit, place, name, run = (
-        options.pop(key, None) for key in ("modelo", "junit", "almacen", "nombre", "corrida")
-    )
+    file, junit, run = (options.pop(key, None) for key in ("modelo", "junit", "corrida"))
     if file is None:
         raise ErrorOpcion("Give the model with --modelo FILE. `lupa-dist proponer RUTA` prints one to start from.")
-    if junit and any(os.path.realpath(junit) == os.path.realpath(other) for other in (ruta, file)):
+    if junit and any(os.path.realpath(junit) == os.path.realpath(str(other)) for other in (ruta, file)):
         raise ErrorOpcion("--junit would overwrite the table or the model. Give another file.")
-    model = _with_tables(leer_modelo(file), tabla)
-    table, store = open_with_store(ruta, place, Call(options, ProfileOptions, Allowances)) if place else (ruta, None)
-    entity = next(key for key, each in tables_by_name(model, table).items() if each is table)
+    model = _with_tables(model_from(file, ruta), tabla)
     with warnings.catch_warnings():
         # The result says the same.
         warnings.filterwarnings("ignore", category=UnreadLines)
-        evaluation = evaluar(medir(model, table, run and str(run), **options))
-    if store and not isinstance(table, str):
-        save_once(store, evaluation_run(store, evaluation, name, entity, table.origin))
+        evaluation = verificar(ruta, model, id_medicion=run and str(run), **options)
     if junit:
-        write_whole(check_target(junit, overwrite=True, new_folders=True), junit_xml(evaluation, name or entity))
+        name = options.get("nombre") or next(key for key, each in tables_by_name(model, ruta).items() if each is ruta)
+        write_whole(check_target(junit, overwrite=True, new_folders=True), junit_xml(evaluation, name))
     write_html(evaluation, html)
     if as_json:
         print_json(evaluation.a_json())

@@ -253,12 +253,12 @@ class OnDates(Check):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WasRead(Check):
-    """False where another check met a cell that it could not read."""
+    """False where other checks met a cell that they could not read."""
 
-    inner: Check
+    readers: tuple[Check, ...]
 
     def results(self, chunk: Chunk) -> pa.Array:
-        return pa.array(~self.inner.unread(chunk))
+        return pa.array(~np.logical_or.reduce([each.unread(chunk) for each in self.readers]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
