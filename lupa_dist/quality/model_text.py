@@ -149,7 +149,8 @@ def _short_document(model: Modelo) -> dict[str, Any]:
 
 def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
     is_short = bool(model.reglas) and profile is model.perfil
-    if not is_short and any(each.short for each in (*model.metricas, *(profile.reglas if profile else ()))):
+    parts: list[Any] = [*model.metricas, *(profile.reglas if profile else ())]
+    if not is_short and any(each.short for each in parts):
         raise ErrorOpcion("A model of short rules is saved whole, with its own rules. Change its list `reglas`.")
     document = _short_document(model) if is_short else _document(model, profile)
     filled = {key: value for key, value in document.items() if value}

@@ -58,7 +58,8 @@ def model_of_rules(
     if not isinstance(entries, list | tuple) or not entries:
         raise ErrorOpcion('Give a list of one or more rules, such as [{"no_nulo": "id"}].')
     places, generic = dict(tables or {}), generic_metrics(set(_METRICS.values()))
-    instances, rules, written = [], [], []
+    rules: list[ReglaEvaluacion] = []
+    instances, written = [], []
     for number, entry in enumerate(entries, start=1):
         kind = next((key for key in entry if key in KINDS), None) if isinstance(entry, Mapping) else None
         with inside(f"rule {number}" + (f" ({kind})" if kind else "")):

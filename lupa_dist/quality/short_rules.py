@@ -68,7 +68,8 @@ class Bounds:
             bounds = cls(low, high, ("mayor_que" not in given, "menor_que" not in given))
         elif isinstance(given, list | tuple) and len(given) == 2:
             # In a list of a YAML file, null is a word.
-            bounds = cls(*(None if str(each) in ("null", "Null", "NULL", "~") else each for each in given))
+            low, high = (None if str(each) in ("null", "Null", "NULL", "~") else each for each in given)
+            bounds = cls(low, high)
         else:
             raise ErrorOpcion("give the least and the most, such as [1, 100] or [1, null].")
         if bounds.low is None and bounds.high is None:

@@ -208,7 +208,7 @@ class ModelRun:
         steps: list[Steps[Any]] = [self._with_evidence(instance, fields), examined, unread_rows(where)]
         (outcome, seen), protection, unread = yield from all_of(steps)
         tally = (outcome.tally or ResultCounts()).merge(ResultCounts(unreadable=unread))
-        return replace(outcome, tally=tally, evidence=Evidence(protection, fields, placing, **seen))  # type: ignore[no-any-return]
+        return replace(outcome, tally=tally, evidence=Evidence(protection, fields, placing, **seen))
 
     def _with_evidence(
         self, instance: MetricaInstanciada, fields: tuple[Field, ...]
