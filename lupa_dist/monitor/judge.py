@@ -12,7 +12,7 @@ from lupa_dist.monitor.nulls import null_signals
 from lupa_dist.monitor.scale import number_signals
 from lupa_dist.monitor.setup import Setup
 from lupa_dist.monitor.signals import Signal
-from lupa_dist.monitor.volume import repeated_rows, volume
+from lupa_dist.monitor.volume import repeated_rows, rows_band, volume
 
 _REPLACES = 0.5
 
@@ -37,6 +37,9 @@ class Judge:
         keyed = self.key if now.count("null_keys") else ()
         nulls = null_signals(baseline, now, [name for name in columns if name not in keyed], segments)
         repeats = repeated_rows(baseline, now)
+        # Cells that go null make rows alike, without adding any.
+        if repeats and nulls and (band := rows_band(baseline)) and band.holds(now.rows):
+            repeats = None
         # Rows leave a segment when its name changes or goes null, and that is told already.
         told = {name for each in (*novelties, *nulls) if not each.segment for name in each.columns}
         rows = []
