@@ -19,7 +19,9 @@ from lupa_dist.environment import EnvironmentCheck, compare_workers, java_check,
 from lupa_dist.errors import ErrorAlmacen, ErrorLupa
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.paths import path_source
-from lupa_dist.io.storage import Storage
+from lupa_dist.io.places import canonical
+from lupa_dist.io.storage import Storage, connect, scheme_of
+from lupa_dist.io.table_formats import TableFolder, table_around
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class DaskBackend:
 
     def is_one_of(self, place: str, sources: Collection[str]) -> bool:
         return False
+
+    def table_around(self, place: str, formats: Collection[str], storage: Storage) -> TableFolder | None:
+        filesystem, path = connect(place if scheme_of(place) else canonical(place), storage)
+        return table_around(filesystem, [path.rstrip("/")], formats)
 
     def files_of(self, table: Table, data: Any) -> Iterator[str]:
         for expression in data.expr.walk() if table.origin.kind == "dask" and hasattr(data, "expr") else ():

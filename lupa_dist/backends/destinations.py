@@ -13,7 +13,8 @@ from lupa_dist.engine import Table, WriteMode
 from lupa_dist.errors import ErrorAlmacen
 from lupa_dist.io.exporting import check_file, file_format, write_file
 from lupa_dist.io.places import canonical, is_inside, overlap
-from lupa_dist.io.storage import Storage
+from lupa_dist.io.storage import Storage, shown
+from lupa_dist.io.table_formats import MARKERS
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +44,9 @@ class Destinations:
         for (one, first), (other, second) in combinations(wanted.items(), 2):
             if any(overlap(left, right) for left in first for right in second):
                 raise ErrorAlmacen(f"Options {one!r} and {other!r} name one place. Give each its own.")
-        for place in self.places.values():
+        for option, place in self.places.items():
+            for form in [place] if file_format(place) else self.backend.qualified(place)[-1:]:
+                refuse_foreign_table(form, f"Option {option!r}: that place", self.backend, self.storage)
             if file_format(place):
                 check_file(place, self.overwrite, self.storage)
             else:
@@ -66,8 +69,18 @@ def source_places(table: Table, data: Any, backend: Backend) -> set[str]:
     """What is known of where the input is stored. A file called `part...` stands for its table's folder."""
     files = (re.sub(r"(/[^/=]+=[^/]*)*/part[-.]\d[^/]*$", "", file) for file in backend.files_of(table, data))
     origin = table.origin
-    is_folder = origin.location and not re.search(r"[*?[]", origin.location)
+    # An Iceberg table may list files outside its folder.
+    is_folder = origin.location and not re.search(r"[*?[]", origin.location) and origin.kind != "iceberg"
     return set(filter(None, (origin.location, *files, *(() if is_folder else (part.file for part in origin.parts)))))
+
+
+def refuse_foreign_table(place: str, what: str, backend: Backend, storage: Storage) -> None:
+    """For a table in a format that is never written here, whether or not it is the input."""
+    if table := backend.table_around(place, [name for name in MARKERS if name != "Delta"], storage):
+        raise ErrorAlmacen(
+            f"{what} is inside the {table.format} table {shown(table.path)}, whose upkeep may delete files that it "
+            "does not know. Choose another place."
+        )
 
 
 def refuse_inside(place: str, what: str, table: Table, data: Any, backend: Backend) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from lupa_dist.backends.call import Call
-from lupa_dist.backends.destinations import refuse_inside
+from lupa_dist.backends.destinations import refuse_foreign_table, refuse_inside
 from lupa_dist.duplicates.batches import Writer
 from lupa_dist.duplicates.choice import OverBudget, Unavailable, choose_subject
 from lupa_dist.duplicates.forecast import pairs_per_second
@@ -113,6 +113,7 @@ class DuplicatesCall(Call):
         if os.path.isfile(place):
             raise ErrorAlmacen(f"{place} is a file. Give a folder of its own for each table.")
         refuse_inside(place, shown(place), self.table, self.data, self.beside(self.table).backend)
+        refuse_foreign_table(place, shown(place), self.beside(self.table).backend, self.storage)
         call = self.beside(self.table).without_reading().changed(formato="delta", opciones_almacenamiento=self.storage)
         try:
             return call.open(place)

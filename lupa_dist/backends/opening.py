@@ -42,7 +42,7 @@ def opened(data: Any, run: RunOptions, read: ReadOptions) -> Table:
             raise ErrorEntrada("The path is empty. Give a file, a folder, a URL or a table name.")
         return backend_for(run).open_path(_mounted(url), isinstance(data, str), read)
     if read.version is not None:
-        raise ErrorOpcion("Option 'version' needs the path or the name of a Delta table, not a frame.")
+        raise ErrorOpcion("Option 'version' needs the path or the name of a Delta or Iceberg table, not a frame.")
     if isinstance(data, Source):
         return backend_for(run).bind(data)
     if _from_library(data, "pyspark") and (hasattr(type(data), "mapInArrow") or hasattr(type(data), "to_spark")):

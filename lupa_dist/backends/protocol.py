@@ -11,6 +11,7 @@ from lupa_dist.engine.store_tables import StoreTables
 from lupa_dist.environment import EnvironmentCheck
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.storage import Storage
+from lupa_dist.io.table_formats import TableFolder
 
 T = TypeVar("T")
 
@@ -39,6 +40,9 @@ class Backend(Protocol):
 
     def is_one_of(self, place: str, sources: Collection[str]) -> bool:
         """Whether the Delta table at `place` is one of these, reached through a mount or another name."""
+
+    def table_around(self, place: str, formats: Collection[str], storage: Storage) -> TableFolder | None:
+        """A table of one of these formats whose folder is this path or URL, or holds it."""
 
     def files_of(self, table: Table, data: Any) -> Iterable[str]:
         """The files behind a lazy frame."""

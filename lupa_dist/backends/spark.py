@@ -21,6 +21,7 @@ from lupa_dist.io import paths
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.spark_paths import for_spark
 from lupa_dist.io.storage import Storage, connect, scheme_of, shown, table_name_parts
+from lupa_dist.io.table_formats import TableFolder
 
 _SPARK_SCHEMES = ("dbfs", "hdfs", "viewfs", "s3", "s3a", "s3n", "abfs", "abfss", "wasb", "wasbs", "adl", "gs")
 
@@ -59,13 +60,15 @@ class SparkBackend:
             # A session may lack the connector or the credentials that Python has.
             try:
                 return self.bind(paths.path_source(url, read))
-            except ErrorLupa:
-                raise refusal from None
+            except ErrorLupa as own:
+                raise (own if _is_iceberg_for_python(url, read) else refusal) from None
         return table or self.bind(paths.path_source(url, read))
 
     def _read_by_spark(self, url: str, may_be_name: bool, read: ReadOptions) -> Table | None:
         """The table, if it is one for Spark to read: a name, Delta, or files that Python cannot reach."""
         scheme, kind = scheme_of(url), read.formato or paths.format_named(url)
+        if paths.names_iceberg(url, read):
+            return None
         if scheme and (read.opciones_almacenamiento or scheme not in _SPARK_SCHEMES):
             return None
         local = not scheme and paths.exists(url)
@@ -131,6 +134,14 @@ class SparkBackend:
 
         return is_one_of(self.session(), place, sources)
 
+    def table_around(self, place: str, formats: Collection[str], storage: Storage) -> TableFolder | None:
+        if not scheme_of(place) or _is_for_python(place, storage):
+            return DaskBackend(self.run).table_around(place, formats, storage)
+        session = self.session(delta=True)
+        from lupa_spark.binary_files import table_around
+
+        return table_around(session, for_spark(place), formats)
+
     def files_of(self, table: Any, data: Any) -> Iterable[str]:
         return map(unquote, table.base.inputFiles()) if hasattr(table.base, "inputFiles") else ()
 
@@ -187,6 +198,13 @@ class SparkBackend:
         from lupa_spark.checks import session_checks
 
         return session_checks(session, own)
+
+
+def _is_iceberg_for_python(url: str, read: ReadOptions) -> bool:
+    try:
+        return paths.is_iceberg(url, read)
+    except ErrorLupa:
+        return False
 
 
 def _is_for_python(url: str, storage: Storage) -> bool:

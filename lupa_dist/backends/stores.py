@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lupa_dist.backends.call import Call
-from lupa_dist.backends.destinations import refuse_inside
+from lupa_dist.backends.destinations import refuse_foreign_table, refuse_inside
 from lupa_dist.engine import Source, Table
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.errors import ErrorAlmacen, ErrorOpcion
@@ -44,6 +44,8 @@ def check_store(url: str, table: Table, data: Any, call: Call) -> None:
 def open_store(place: Any, call: Call) -> Store:
     """The store on the engine that a path would take. Call `prepare` before saving to it."""
     url = os.path.expanduser(_checked(place))
+    if not _schema_parts(url):
+        refuse_foreign_table(url, "The store", call.backend, call.storage)
     return Store(call.backend.store_tables(url, _schema_parts(url), call.storage))
 
 

@@ -165,6 +165,10 @@ def _info(data: Any, table: Table, call: Call) -> TableInfo:
     comments = {f.name: f.metadata[b"comment"].decode() for f in table.schema if b"comment" in (f.metadata or {})}
     if not isinstance(data, str | os.PathLike):
         return TableInfo(comments=comments)
+    if table.origin.kind == "iceberg":
+        written = table.origin.reading.get("fecha_version")
+        updated = datetime.datetime.fromisoformat(written) if written else None
+        return TableInfo(None, updated, _digest(table.origin.version, schema), comments=comments)
     if table.origin.kind == "tabla":
         return TableInfo(comments=call.backend.comments(os.fspath(data)))
     files = _files(data, call)

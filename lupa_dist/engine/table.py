@@ -57,8 +57,8 @@ class Table(ABC):
 
     @property
     def steady(self) -> bool:
-        """Whether passes need no comparing: it is one version of a Delta table, or the output of a kernel."""
-        return self.origin.kind in ("delta", "derivada")
+        """Whether passes need no comparing: it is one version of a Delta or Iceberg table, or a kernel's output."""
+        return self.origin.kind in ("delta", "iceberg", "derivada")
 
     @abstractmethod
     def fold(self, job: Job, progress: Progress | None = None) -> States:

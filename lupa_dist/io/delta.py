@@ -16,7 +16,7 @@ from lupa_dist.engine import Condition, Origin, Source
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.files import File, each, name_of, reading
 from lupa_dist.io.matching import physical_name, plain_type
-from lupa_dist.io.parquet import PART_BYTES, PART_ROWS, ParquetBlock, open_parquet
+from lupa_dist.io.parquet import ParquetBlock, blocks_of
 from lupa_dist.io.parts import Block, Bounds, Choose, FilePart, may_hold
 from lupa_dist.io.storage import connect, for_deltalake, scheme_of
 
@@ -195,12 +195,9 @@ def _rounded_up(bound: Any) -> Any:
 
 
 def _blocks(file: DeltaFile, deleted: bytes) -> list[_DeltaBlock]:
-    """The footer is read only where the log has no row count, or the file is worth splitting."""
-    small = file.stored_rows is not None and file.stored_rows <= PART_ROWS and file.file.size <= PART_BYTES // 2
-    stored: Sequence[Any] = [ParquetBlock(file.file, file.stored_rows)] if small else open_parquet(file.file).blocks
     bits = np.unpackbits(np.frombuffer(deleted, np.uint8))
     blocks = []
-    for block in stored:
+    for block in blocks_of(file.file, file.stored_rows):
         gone, bits = bits[: block.rows], bits[block.rows :]
         rows = block.rows - int(gone.sum())
         blocks.append(_DeltaBlock(file.file, rows, block, np.packbits(gone).tobytes(), file.bounds))

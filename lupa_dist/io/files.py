@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -16,14 +16,17 @@ from fsspec.implementations.local import LocalFileSystem
 
 from lupa_dist.engine.faults import exhaustion
 from lupa_dist.errors import ErrorEntrada, ErrorLupa
+from lupa_dist.io.places import canonical
 from lupa_dist.io.stamps import Stamp, stamp_of, unchanged
 from lupa_dist.io.storage import scheme_of, shown
+from lupa_dist.io.table_formats import MARKERS, TableFolder, table_among, table_around
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 _GLOB = re.compile(r"[*?\[]")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_TABLE_FILES = (".parquet", ".orc", ".avro", ".lance", "")
 _OPENING_THREADS = 8
 _READ_AHEAD = 5 << 20
 _FETCHED_WHOLE = 64 << 20
@@ -125,14 +128,21 @@ def list_files(filesystem: Any, path: str) -> list[File]:
         else:
             _raise_unless_missing(filesystem, path)
             return []
-        logs = [file.partition("/_delta_log/")[0] for file in found if "/_delta_log/" in file]
-        if logs:
-            raise ErrorEntrada(
-                f"{name} takes in the Delta table {name_of(filesystem, logs[0])}, whose files include deleted rows. "
-                "Give the table's own folder."
-            )
+        if table := table_among(found) or _table_around(filesystem, root, found, is_pattern=root != path.rstrip("/")):
+            raise table.refusal(name, name_of(filesystem, table.path))
         data = [file for file in sorted(found, key=_natural) if _is_data(file[len(root) :])]
         return [_listed(filesystem, file, found[file], _partition(file[len(root) :])) for file in data]
+
+
+def _table_around(filesystem: Any, root: str, files: Collection[str], *, is_pattern: bool) -> TableFolder | None:
+    """A pattern may pick a table's data files and leave out what marks it. Text files are no table's."""
+    stored = [file for file in files if posixpath.splitext(file)[1].lower() in _TABLE_FILES]
+    if not stored or scheme_of(root).startswith("http"):
+        return None
+    folders = set(map(posixpath.dirname, stored)) if is_pattern else {root}
+    if isinstance(filesystem, LocalFileSystem):
+        return table_around(filesystem, map(canonical, folders), MARKERS)
+    return table_around(filesystem, folders, MARKERS, each)
 
 
 def _listed(filesystem: Any, path: str, info: Mapping[str, Any], partition: Mapping[str, str | None]) -> File:

@@ -13,9 +13,9 @@ from lupa_dist.columns.notation import Notation
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.variant import is_variant, variant_json
 
-_PHYSICAL_NAME = b"delta.columnMapping.physicalName"
+PHYSICAL_NAME = b"delta.columnMapping.physicalName"
 _MAPPING_ID = b"delta.columnMapping.id"
-_FIELD_ID = b"PARQUET:field_id"
+FIELD_ID = b"PARQUET:field_id"
 
 Key = tuple[str, int]
 
@@ -37,7 +37,7 @@ def _tag(field: pa.Field, key: bytes) -> str | None:
 
 def physical_name(field: pa.Field) -> str:
     """The name under which files hold the field, which Delta's column mapping makes differ from its own."""
-    return _tag(field, _PHYSICAL_NAME) or str(field.name)
+    return _tag(field, PHYSICAL_NAME) or str(field.name)
 
 
 def places(wanted: Sequence[pa.Field], stored: Sequence[pa.Field]) -> list[int | None]:
@@ -45,7 +45,7 @@ def places(wanted: Sequence[pa.Field], stored: Sequence[pa.Field]) -> list[int |
     by_name = {key: i for i, key in enumerate(keys(field.name for field in stored))}
     found = [by_name.get(key) for key in keys(map(physical_name, wanted))]
     if None in found:
-        by_id = {number: i for i, field in enumerate(stored) if (number := _tag(field, _FIELD_ID))}
+        by_id = {number: i for i, field in enumerate(stored) if (number := _tag(field, FIELD_ID))}
         for i, field in enumerate(wanted):
             found[i] = by_id.get(_tag(field, _MAPPING_ID) or "") if found[i] is None else found[i]
     return found

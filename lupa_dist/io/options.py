@@ -16,7 +16,7 @@ from lupa_dist.columns.notation import Notation
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.options import Options
 
-Format = Literal["parquet", "delta", "csv", "jsonl", "xlsx"]
+Format = Literal["parquet", "delta", "iceberg", "csv", "jsonl", "xlsx"]
 
 _FORMAT_ALIASES = {"tsv": "csv", "json": "jsonl", "ndjson": "jsonl", "excel": "xlsx"}
 
@@ -25,7 +25,7 @@ class ReadOptions(Options):
     formato: Format | None = None
     """The format of a path; by default, what its extension or its first bytes say."""
     version: NonNegativeInt | None = None
-    """The version of a Delta table; by default the latest."""
+    """The version of a Delta table, or the id of an Iceberg snapshot; by default the latest."""
     separador: str | None = None
     """The character between the cells of a CSV file, or `tab`; by default it is detected."""
     codificacion: str | None = None

@@ -114,6 +114,12 @@ def open_parquet(file: File) -> OpenFile:
     return OpenFile(file, pa.schema([field for field in fields if field.name not in index]), blocks, chosen)
 
 
+def blocks_of(file: File, rows: int | None) -> Sequence[Any]:
+    """Those of a table's data file. The footer is read only if `rows` is unknown, or the file is worth splitting."""
+    is_small = rows is not None and rows <= PART_ROWS and file.size <= PART_BYTES // 2
+    return [ParquetBlock(file, rows)] if is_small else open_parquet(file).blocks
+
+
 def _parquet(stream: Any, **options: Any) -> pq.ParquetFile:
     # In nanoseconds, the default, INT96 timestamps wrap outside the years 1677 to 2262.
     return pq.ParquetFile(stream, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from lupa_dist.engine import Origin, ReadNote, Source
-from lupa_dist.errors import ErrorEntrada, ErrorLupa, ErrorOpcion
+from lupa_dist.errors import ErrorEntrada, ErrorLupa, ErrorOpcion, require
 from lupa_dist.io.files import File, Mapper, each, list_files, name_of, reading
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.parts import OpenFile, assemble
 from lupa_dist.io.storage import connect, scheme_of, shown
+from lupa_dist.io.table_formats import METADATA_FILE
 
 _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zst|zstd|lz4|zip)$", re.I)
 _EXTENSIONS = {
@@ -26,7 +27,7 @@ _EXTENSIONS = {
 _FORMATS = {f".{extension}": name for name, extensions in _EXTENSIONS.items() for extension in extensions}
 _UNSUPPORTED = (".xls", ".xlsb", ".ods", ".orc", ".avro", ".feather", ".arrow", ".sav", ".dta", ".rds", ".sas7bdat")
 _APPLIES_TO = {
-    "version": ("delta",),
+    "version": ("delta", "iceberg"),
     "separador": ("csv",),
     "comillas": ("csv",),
     "codificacion": ("csv", "jsonl"),
@@ -82,13 +83,37 @@ def is_delta(url: str, options: ReadOptions) -> bool:
         return bool(filesystem.isdir(f"{path.rstrip('/')}/_delta_log"))
 
 
+def names_iceberg(url: str, options: ReadOptions) -> bool:
+    """Whether `formato` or the name of a metadata file says so, with no look at the storage."""
+    if options.formato:
+        return options.formato == "iceberg"
+    return bool(METADATA_FILE.search(shown(url))) and "*" not in url
+
+
+def is_iceberg(url: str, options: ReadOptions) -> bool:
+    if names_iceberg(url, options):
+        return True
+    if options.formato or scheme_of(url).startswith("http"):
+        return False
+    filesystem, path = connect(url, options.opciones_almacenamiento)
+    folder = f"{path.rstrip('/')}/metadata"
+    with reading(shown(url)):
+        return filesystem.isdir(folder) and any(map(METADATA_FILE.search, filesystem.ls(folder, detail=False)))
+
+
 def path_source(url: str, options: ReadOptions) -> Source:
-    """The file, folder, glob or Delta table at a path or URL."""
+    """The file, folder, glob, Delta table or Iceberg table at a path or URL."""
     if is_delta(url, options):
         from lupa_dist.io.delta import Snapshot
 
         check_options(options, "delta", shown(url))
         return Snapshot(url, options.version, options.opciones_almacenamiento).source()
+    if is_iceberg(url, options):
+        check_options(options, "iceberg", shown(url))
+        require("pyiceberg", "iceberg", f"Reading the Iceberg table {shown(url)}")
+        from lupa_dist.io.iceberg import iceberg_source
+
+        return iceberg_source(url, options.version, options.opciones_almacenamiento)
     filesystem, path = connect(url, options.opciones_almacenamiento)
     location = name_of(filesystem, path)
     found = list_files(filesystem, path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from lupa_dist.errors import ErrorEntrada, ErrorLupa
 from lupa_dist.io.carried import Carried, Listing, holding
 from lupa_dist.io.files import File, name_of
 from lupa_dist.io.storage import shown
+from lupa_dist.io.table_formats import MARKERS, TableFolder, folders_above, table_among
 from lupa_spark.workers import Batches
 
 T = TypeVar("T")
@@ -46,6 +47,20 @@ def _load(session: SparkSession, urls: list[str]) -> DataFrame:
 
 def _escaped(path: str, marks: str = "*?[]") -> str:
     return re.sub(f"[{re.escape(marks)}{{}}\\\\]", r"\\\g<0>", path)
+
+
+def table_around(session: SparkSession, url: str, formats: Collection[str]) -> TableFolder | None:
+    """A table of one of these formats whose folder the URL or pattern names, or lies in."""
+    root, path = _split(url)
+    markers = ",".join(MARKERS[name] for name in formats)
+    for folder in folders_above([path]):
+        # Spark raises where nothing matches, and where it may not look.
+        with suppress(Exception):
+            # Given one pattern alone, Spark 4 logs a stack trace as it looks for the log of a stream.
+            found = _load(session, [f"{root}{folder}/{{{markers}}}"] * 2).select("path").take(1)
+            if table := table_among(row[0] for row in found):
+                return table
+    return None
 
 
 def list_carried(session: SparkSession, url: str) -> tuple[list[File], str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +16,8 @@ from lupa_dist.errors import ErrorEntrada, ErrorLupa, ErrorOpcion
 from lupa_dist.io import paths
 from lupa_dist.io.files import File
 from lupa_dist.io.options import ReadOptions
-from lupa_dist.io.storage import scheme_of
+from lupa_dist.io.storage import scheme_of, shown
+from lupa_dist.io.table_formats import MARKERS
 from lupa_spark import binary_files
 from lupa_spark.causes import NO_CONNECTOR, cause_of
 from lupa_spark.table import SparkTable, engine_errors
@@ -43,7 +45,7 @@ def quoted(*parts: str) -> str:
 
 
 def named_table(session: SparkSession, parts: list[str], version: int | None) -> SparkTable:
-    """A table or view of the catalogue. A Delta table is pinned to one version."""
+    """A table or view of the catalogue. A Delta or Iceberg table is pinned to one version."""
     name, identifier = ".".join(parts), quoted(*parts)
     try:
         frame = session.table(identifier)
@@ -53,8 +55,12 @@ def named_table(session: SparkSession, parts: list[str], version: int | None) ->
     try:
         size, latest = _delta_facts(session, identifier)
     except Exception:
+        if _is_iceberg(session, identifier):
+            return _iceberg_table(session, frame, identifier, name, version)
         if version is not None:
-            raise ErrorOpcion(f"Option 'version' is for Delta tables, and {name} is not one. Leave it out.") from None
+            raise ErrorOpcion(
+                f"Option 'version' is for Delta and Iceberg tables, and {name} is neither. Leave it out."
+            ) from None
         return SparkTable.of_frame(frame, Origin("tabla", name, name))
     return _pinned(lambda reader: reader.table(identifier), session, name, name, version, latest, size)
 
@@ -82,6 +88,9 @@ def has_delta_log(session: SparkSession, path: str) -> bool:
 
 
 def parquet_path(session: SparkSession, path: str, location: str) -> SparkTable:
+    is_one_file = paths.format_named(path) and not re.search(r"[*?[{]", path)
+    if not is_one_file and (table := binary_files.table_around(session, path, MARKERS)):
+        raise table.refusal(location, shown(table.path))
     try:
         frame = session.read.option("mergeSchema", "true").parquet(path)
         frame = frame.drop(*stored_index(frame.columns))
@@ -123,6 +132,47 @@ def files_at(session: SparkSession, path: str, location: str, read: ReadOptions,
     source = paths.files_source(found, qualified, read.model_copy(update={"formato": kind}), each)
     origin = replace(source.origin, reading={**source.origin.reading, "lector": "spark"})
     return SparkTable.of_source(replace(source, origin=origin), session)
+
+
+def _is_iceberg(session: SparkSession, identifier: str) -> bool:
+    try:
+        rows = session.sql(f"DESCRIBE TABLE EXTENDED {identifier}").collect()
+    except Exception:
+        return False
+    return any(row[0] == "Provider" and row[1].lower() == "iceberg" for row in rows)
+
+
+def _iceberg_table(session: SparkSession, current: Any, identifier: str, name: str, version: int | None) -> SparkTable:
+    """Spark reads a snapshot under the schema that it had. If that has changed since, passes are compared instead."""
+    try:
+        commits = session.table(f"{identifier}.metadata_log_entries").orderBy("timestamp", ascending=False).take(2)
+    except Exception:
+        commits = []
+    latest = commits[0]["latest_snapshot_id"] if commits else None
+    if version is not None or latest is not None:
+        chosen = latest if version is None else version
+        try:
+            frame = session.sql(f"SELECT * FROM {identifier} VERSION AS OF {chosen:d}")
+            columns = frame.dtypes
+        except Exception:
+            raise ErrorEntrada(
+                f"{name} has no snapshot {chosen}. "
+                f"For Iceberg, version is a snapshot id, and the current one is {latest}."
+            ) from None
+        if version is not None or (columns == current.dtypes and _has_current_schema(session, commits)):
+            return SparkTable.of_frame(frame, Origin("iceberg", name, name, chosen))
+    return SparkTable.of_frame(current, Origin("tabla", name, name))
+
+
+def _has_current_schema(session: SparkSession, commits: Sequence[Any]) -> bool:
+    """Whether the last snapshot has. Equal names do not tell, since a column may be dropped and added again."""
+    if len(commits) < 2 or commits[0]["latest_snapshot_id"] != commits[1]["latest_snapshot_id"]:
+        return True
+    try:
+        document = json.loads(session.read.text(commits[0]["file"], wholetext=True).first()[0])
+    except Exception:
+        return False
+    return bool(document.get("current-schema-id") == commits[0]["latest_schema_id"])
 
 
 def _delta_facts(session: SparkSession, identifier: str) -> tuple[int, int]:

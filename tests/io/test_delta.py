@@ -70,8 +70,7 @@ def test_a_large_file_is_split_with_its_deleted_rows(tmp_path, monkeypatch):
     write_deltalake(tmp_path, pa.table({"n": range(100)}))
     file = delta.Snapshot(str(tmp_path)).files[0]
     pq.write_table(pa.table({"n": range(100)}), file.file.path, row_group_size=25)
-    for module in (delta, parquet):
-        monkeypatch.setattr(module, "PART_ROWS", 25)
+    monkeypatch.setattr(parquet, "PART_ROWS", 25)
     blocks = delta._blocks(file, bytes([0b10000000, 0, 0, 0b01000000]))
     assert [block.rows for block in blocks] == [24, 24, 25, 25]
     kept = [n for block in blocks for table in block.read(lambda _: [0]) for n in table["n"].to_pylist()]
