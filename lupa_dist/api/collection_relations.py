@@ -25,6 +25,8 @@ def relaciones_coleccion(
 ) -> RelacionesColeccion:
     """Find the columns of each second table whose values are in a column of the first. Whole columns are compared.
 
+    A key of several columns is named as `a + b`. Numbers that lie within others by chance go to `cobertura_podas`.
+
     Args:
         coleccion: What `coleccion` returned.
         pares: Pairs of (parent, child), or a table with the columns `tabla_1, tabla_2`.

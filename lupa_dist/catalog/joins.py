@@ -5,14 +5,16 @@ from __future__ import annotations
 import datetime
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any
 
 import pandas as pd
 
 from lupa_dist.backends.call import Call
 from lupa_dist.catalog.collection import PAIR_COVERAGE, Coleccion, Member, RelacionesColeccion
+from lupa_dist.describe.composite_joins import composite_joins
 from lupa_dist.describe.joins import RelationOptions, relate
+from lupa_dist.describe.references import Naming, is_coincidence
 from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorLupa, ErrorOpcion
 from lupa_dist.messages import Text
@@ -20,11 +22,13 @@ from lupa_dist.privacy.errors import declared_protection, reason_of
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.first_pass import surveyed
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.relations.cells import scalar_columns
 from lupa_dist.results.tables import layout, plain, table
 
 _RELATIONS = layout(
     "tabla_1 tabla_2 columna_tabla1 columna_tabla2 cardinalidad n_valores_comunes:count "
-    "cobertura_tabla1_en_tabla2:real cobertura_tabla2_en_tabla1:real filas_leidas_1:count filas_leidas_2:count momento"
+    "cobertura_tabla1_en_tabla2:real cobertura_tabla2_en_tabla1:real filas_leidas_1:count filas_leidas_2:count momento "
+    "n_columnas:count"
 )
 _PRUNED = layout("tabla_1 tabla_2 columna_tabla1 columna_tabla2 motivo_poda")
 _SURVEYS_KEPT = 8
@@ -46,7 +50,8 @@ def find_joins(
         names = {"tabla_1": first.identifier, "tabla_2": second.identifier}
         try:
             sides = facts(first), facts(second)
-            rows = plain(relate(*sides, rules).tabla)
+            others = [member.table for member in collection.members if member not in (first, second)]
+            rows = _joins(*sides, Naming(first.table, others), rules)
         except ErrorLupa as error:
             remedy = Text("coleccion.ilegible.como_resolverlo").render(options.idioma)
             reason = reason_of(error, declared_protection(dict(options)))
@@ -55,8 +60,7 @@ def find_joins(
         read = {"filas_leidas_1": sides[0].rows, "filas_leidas_2": sides[1].rows}
         about = {**names, **read, "momento": datetime.datetime.now(datetime.UTC).isoformat()}
         pruned += [names | row for row in rows if row["motivo_poda"]]
-        shared = (row for row in rows if row["n_valores_comunes"])
-        found += [about | row for row in shared if row["cobertura_tabla2_en_tabla1"] >= rules.umbral_cobertura]
+        found += [about | row for row in rows if not row["motivo_poda"]]
     meta = {
         "nombre": collection.nombre,
         "n_pares": len(pairs),
@@ -65,6 +69,22 @@ def find_joins(
         **dict(rules),
     }
     return RelacionesColeccion(table(found, _RELATIONS), table(gaps, PAIR_COVERAGE), table(pruned, _PRUNED), meta)
+
+
+def _joins(parent: TableFacts, child: TableFacts, naming: Naming, rules: RelationOptions) -> list[dict[str, Any]]:
+    """The joins of a pair of tables and, with a `motivo_poda`, what was set aside."""
+    rows, included = [], []
+    pairs = product(scalar_columns(parent), scalar_columns(child))
+    for pair, row in zip(pairs, plain(relate(parent, child, rules).tabla), strict=True):
+        if row["motivo_poda"]:
+            rows.append(row)
+        elif row["n_valores_comunes"] and row["cobertura_tabla2_en_tabla1"] >= rules.umbral_cobertura:
+            included.append(pair)
+            reason = "coincidencia_numerica" if is_coincidence(*pair, naming) else None
+            rows.append(row | {"n_columnas": 1, "motivo_poda": reason})
+    composite, is_complete = composite_joins(parent, child, included, naming, rules.umbral_cobertura)
+    rows += [row | {"motivo_poda": None} for row in composite]
+    return rows if is_complete else [*rows, {"motivo_poda": "demasiadas_combinaciones"}]
 
 
 def join_cost(collection: Coleccion, declared: Any, candidates: Any, call: Call) -> dict[str, Any]:

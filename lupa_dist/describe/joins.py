@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 from lupa_dist.arrays import conform, to_numpy
 from lupa_dist.columns import Counts, Field, Kind
 from lupa_dist.columns.field import NUMERIC
-from lupa_dist.columns.hashing import hash_bytes
+from lupa_dist.columns.hashing import Hashes, combine, hash_bytes
 from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.options import Options, Share
@@ -37,6 +38,8 @@ _KEYED = pa.schema({"first": pa.uint64(), "second": pa.uint64(), "column": pa.in
 _SHARED = pa.schema(dict.fromkeys(("left", "right", "values", "left_rows", "right_rows"), pa.int64()))
 _JOINED_ROWS = 4_000_000
 _INSTANT = Field("instant", 0, pa.timestamp("us"))
+
+Key = tuple[ColumnFacts, ...]
 
 
 class RelationOptions(Options):
@@ -91,19 +94,40 @@ def _keyed(counted: Counts, field: Field, number: int) -> pa.Table:
     return pa.table([first, second, np.full(len(first), number, dtype=np.int32), counted.counts], schema=_KEYED)
 
 
+def _keyed_rows(chunk: Chunk, fields: tuple[Field, ...], number: int) -> pa.Table:
+    """The distinct values of a key, over the rows that have all its columns."""
+    if len(fields) == 1:
+        return _keyed(chunk.column(fields[0]).distinct, fields[0], number)
+
+    def distinct_hashes(field: Field) -> Hashes:
+        with np.errstate(invalid="ignore"):
+            return hash_bytes(_comparable(chunk.column(field).distinct.values, field))
+
+    whole = np.logical_and.reduce([chunk.column(field).present for field in fields])
+    cells = []
+    for field in fields:
+        lanes = chunk.shared((field, "comparable hashes"), partial(distinct_hashes, field))
+        codes = chunk.column(field).codes[whole]
+        cells.append((lanes[0][codes], lanes[1][codes]))
+    counted = (
+        pl.DataFrame(dict(zip(("first", "second"), combine(cells), strict=True))).group_by("first", "second").len()
+    )
+    return conform(counted.select("first", "second", column=pl.lit(number), rows="len").to_arrow(), _KEYED)
+
+
 @dataclass(frozen=True)
 class _Emit:
-    fields: tuple[tuple[int, Field], ...]
+    keys: tuple[tuple[int, tuple[Field, ...]], ...]
     scope: Scope
 
     @property
     def columns(self) -> list[int]:
-        return sorted({*self.scope.columns, *(index for _, field in self.fields for index in field.columns)})
+        return sorted({*self.scope.columns, *(i for _, key in self.keys for field in key for i in field.columns)})
 
     def __call__(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         for data in tables:
             chunk = self.scope.narrow(Chunk(data, self.columns))
-            yield from (_keyed(chunk.column(field).distinct, field, number) for number, field in self.fields)
+            yield from (_keyed_rows(chunk, key, number) for number, key in self.keys)
 
 
 @dataclass(frozen=True)
@@ -123,9 +147,35 @@ class _Meet:
                 yield conform(met.agg(pl.len(), pl.col("rows").sum(), pl.col("rows_right").sum()).to_arrow(), _SHARED)
 
 
-def _emitted(facts: TableFacts, numbered: dict[ColumnFacts, int]) -> Table:
-    emit = _Emit(tuple((number, _as_read(column)) for column, number in numbered.items()), facts.planner.scope)
+def _emitted(facts: TableFacts, numbered: dict[Key, int]) -> Table:
+    emit = _Emit(tuple((number, tuple(map(_as_read, key))) for key, number in numbered.items()), facts.planner.scope)
     return facts.table.transform(emit, _KEYED, emit.columns)
+
+
+class Overlaps:
+    """The values that pairs of keys share. Unless the first pass knows them all, it reads each table once."""
+
+    def __init__(self, first: TableFacts, second: TableFacts, pairs: Sequence[tuple[Key, Key]]) -> None:
+        self._left = {a: number for number, a in enumerate(dict.fromkeys(a for a, _ in pairs))}
+        self._right = {b: number for number, b in enumerate(dict.fromkeys(b for _, b in pairs), len(self._left))}
+        keys, meet = [*self._left.items(), *self._right.items()], _Meet(len(self._left))
+        self.were_known = all(len(key) == 1 and key[0].all_known for key, _ in keys)
+        if self.were_known:
+            keyed = [_keyed(column.known, _as_read(column), number) for (column,), number in keys]
+            found = pa.concat_tables(meet([pa.concat_tables([_KEYED.empty_table(), *keyed])]))
+        else:
+            found = _emitted(first, self._left).exchange(meet, _SHARED, [_emitted(second, self._right)]).collect()
+        self._totals: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros(3, dtype=np.int64))
+        for i, j, *counts in pl.DataFrame(found).group_by("left", "right").sum().iter_rows():
+            self._totals[i, j] += counts
+
+    def distinct_share(self, key: Key) -> float:
+        """Of a key of the first table."""
+        distinct, present, _ = self._totals[self._left[key], self._left[key]].tolist()
+        return float(distinct / max(1, present))
+
+    def relation(self, one: Key, other: Key) -> dict[str, Any]:
+        return _relation(self._totals, self._left[one], self._right[other])
 
 
 def relate(
@@ -139,28 +189,17 @@ def relate(
         for b in scalar_columns(second)
         if wanted is None or (a.field.name, b.field.name) in wanted
     }
-    compared = [pair for pair, reason in reasons.items() if not reason]
-    left = {a: number for number, a in enumerate(dict.fromkeys(a for a, _ in compared))}
-    right = {b: number for number, b in enumerate(dict.fromkeys(b for _, b in compared), len(left))}
-    columns, meet = [*left.items(), *right.items()], _Meet(len(left))
-    known = all(column.all_known for column, _ in columns)
-    if known:
-        keyed = [_keyed(column.known, _as_read(column), number) for column, number in columns]
-        found = pa.concat_tables(meet([pa.concat_tables([_KEYED.empty_table(), *keyed])]))
-    else:
-        found = _emitted(first, left).exchange(meet, _SHARED, [_emitted(second, right)]).collect()
-    totals: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros(3, dtype=np.int64))
-    for i, j, *counts in pl.DataFrame(found).group_by("left", "right").sum().iter_rows():
-        totals[i, j] += counts
+    compared = [((a,), (b,)) for (a, b), reason in reasons.items() if not reason]
+    overlaps = Overlaps(first, second, compared)
     records = [
         {"columna_tabla1": a.field.name, "columna_tabla2": b.field.name, "motivo_poda": reason}
-        | ({"cardinalidad": "sin_comparar"} if reason else _relation(totals, left[a], right[b]))
+        | ({"cardinalidad": "sin_comparar"} if reason else overlaps.relation((a,), (b,)))
         for (a, b), reason in reasons.items()
     ]
-    partial = (first.options.fraccion or 1) < 1 or (second.options.fraccion or 1) < 1
-    scope: dict[str, Any] = {"n_filas_tabla1": first.rows, "n_filas_tabla2": second.rows, "muestreado": partial}
-    scope |= {"estado": "observado_muestra" if partial else "calculado", "n_pares_comparados": len(compared)}
-    scope |= {"n_pares_podados": len(reasons) - len(compared), "n_pasadas": 1 if known else 2}
+    sampled = (first.options.fraccion or 1) < 1 or (second.options.fraccion or 1) < 1
+    scope: dict[str, Any] = {"n_filas_tabla1": first.rows, "n_filas_tabla2": second.rows, "muestreado": sampled}
+    scope |= {"estado": "observado_muestra" if sampled else "calculado", "n_pares_comparados": len(compared)}
+    scope |= {"n_pares_podados": len(reasons) - len(compared), "n_pasadas": 1 if overlaps.were_known else 2}
     return TablaConAlcance(table(records, _LAYOUT), scope)
 
 
