@@ -76,6 +76,8 @@ def tables_by_name(model: Modelo, data: Any) -> dict[str, Any]:
     names = expect(model, Modelo, "modelo").entidades
     if not isinstance(data, Mapping):
         data = {next((name for name in names if name not in model.tablas), names[0]): data}
+    elif data and model.reglas and names[0] == ANY_TABLE and ANY_TABLE not in data:
+        data = {**data, ANY_TABLE: next(iter(data.values()))}
     for name in names:
         if name not in data and name not in model.tablas:
             advice = did_you_mean(name, map(str, data))

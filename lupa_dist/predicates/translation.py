@@ -230,11 +230,17 @@ class Translator:
 
 
 def _aggregated(term: Term, gives: str) -> Term:
-    if gives == "number":
-        return expect(term, Kind.FLOAT, "the aggregate")
+    """The argument of an aggregate, in a type that Arrow has: arithmetic makes integers of 128 bits."""
     if gives == "instant":
         return forced(term, Kind.TIMESTAMP)
-    (read,) = unify(as_read([term], ordering=gives == "ordered"))
+    if gives == "ordered" and term.kind is Kind.NULL:
+        return Term.of_value(None, Kind.NULL)
+    if gives == "number":
+        read = expect(term, Kind.FLOAT, "the aggregate")
+    else:
+        (read,) = unify(as_read([term], ordering=gives == "ordered"))
+    if read.kind is Kind.INTEGER and term.field is None:
+        return forced(read, Kind.DECIMAL)
     return replace(read, expr=pl.when(~read.is_missing).then(read.expr)) if read.kind is Kind.TEXT else read
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from lupa_dist.errors import ErrorCalidad, ErrorOpcion, did_you_mean
 from lupa_dist.messages import Language, Text
+from lupa_dist.privacy.protection import Protection
 from lupa_dist.quality.detail import RuleTest, detail
 from lupa_dist.quality.kernels.outcomes import count_passing
 from lupa_dist.quality.measurement import Medicion, Record, dated_table, records
@@ -100,7 +101,9 @@ class Evaluacion(Shown):
         source, profile = self.live
         pairs = [(rule, measure) for rule in profile.reglas for measure in _matched(rule, records(source.medidas))]
         tests = [
-            (rule, measure, rule.test(measure["orientacion"])) for rule, measure in pairs if rule.sobre == "medidas"
+            (rule, measure, rule.test(measure["orientacion"]))
+            for rule, measure in pairs
+            if rule.sobre == "medidas" or rule.short
         ]
         hidden = [(measure["id_medida"], test) for rule, measure, test in tests if rule.desenlace]
         whole = {row["id_medida"] for row in records(self.desenlaces)} - {number for number, _ in hidden}
@@ -157,20 +160,25 @@ def suppressed(source: Medicion, evaluation: Evaluacion) -> Medicion:
 def without_values(result: T) -> T:
     """A measurement or evaluation that was made with protection off, without the sentences that may quote values."""
     if isinstance(result, Medicion) and not result.meta.get("proteger_datos_personales", True):
-        scopes, meta = result.alcance_metricas.assign(descripcion=None), result.meta | {"universo": None}
-        return cast(T, replace(result, alcance_metricas=scopes, meta=meta))
+        protection = Protection.of((), result.meta["columnas_personales"])
+        meta = result.meta | {"universo": None, "origen": protection.path(result.meta["origen"])}
+        notices = result.lectura.assign(archivo=result.lectura["archivo"].map(protection.folder))
+        scopes = result.alcance_metricas.assign(descripcion=None)
+        return cast(T, replace(result, alcance_metricas=scopes, lectura=notices, meta=meta))
     if not isinstance(result, Evaluacion):
         return result
     masked = [without_values(each) for each in result.mediciones]
     if all(new is old for new, old in zip(masked, result.mediciones, strict=True)):
         return result
+    protection = Protection.of((), [name for each in masked for name in each.meta.get("columnas_personales", ())])
+    rules = result.reglas.assign(motivo=result.reglas["motivo"].map(protection.path))
     counts = [
-        rule["motivo"]
+        protection.path(rule["motivo"])
         if rule["n_incumplen"] is None
         else count_of(rule["n_incumplen"], rule["n_medidas"]).render(masked[0].idioma)
         for rule in result.verdicts
     ]
-    return cast(T, replace(result, reglas=result.reglas.assign(descripcion=counts), mediciones=masked))
+    return cast(T, replace(result, reglas=rules.assign(descripcion=counts), mediciones=masked))
 
 
 def default_profile(source: Medicion) -> PerfilEvaluacion:

@@ -83,6 +83,7 @@ def measure(
         "origen": protection.path(origin.location),
         "version_origen": origin.version,
         "proteger_datos_personales": options.proteger_datos_personales,
+        "columnas_personales": list(options.columnas_personales),
         "universo": _condition(run.sheets[model.entidades[0]].where, options),
         **dict(allowed),
         "n_pasadas": {name: run.sheets[name].planner.passes + (name in joined) for name in measured},

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from lupa_dist.columns import Field
+from lupa_dist.columns import Field, Kind
 from lupa_dist.columns.field import NUMERIC
 from lupa_dist.messages import Language, Text, Value
 from lupa_dist.privacy.protection import Protection
@@ -121,7 +121,9 @@ def _found(rule: ShortRule, plan: TableCheck, seen: Evidence) -> Text:
         if seen.protection.hides(*seen.fields):
             return _text("es", nombre=rule.columns[0], valor=Value(None))
         newest = values[0].isoformat(" ", "seconds").removesuffix(" 00:00:00")
-        return _text("reciente", fecha=seen.protection.whole(newest, *seen.fields), edad=_duration(plan.age(values[0])))
+        return _text(
+            "reciente", fecha=seen.protection.whole(newest, *seen.fields), edad=_duration(plan.age(seen.results))
+        )
     parts = []
     for each, value, estimated in zip(plan.aggregates, values, seen.estimated, strict=True):
         shown = _text("numero", n=value) if each.function in ("count", "distinct") else Value(value)
@@ -139,7 +141,7 @@ def _examples(seen: Evidence, language: Language) -> list[str]:
     def cell(field: Field, text: str | None) -> str:
         if text is None and not protection.hides(field):
             return "null"
-        is_bare = field.kind in NUMERIC or (field.untyped and re.fullmatch(r"-?[\d.]+", text or ""))
+        is_bare = field.kind in (*NUMERIC, Kind.BOOLEAN) or (field.untyped and re.fullmatch(r"-?[\d.]+", text or ""))
         quoted = protection.prose(_text("lista", partes=[Value(text)]), language, field)
         return protection.value(text or "", field) if is_bare else quoted
 
@@ -147,5 +149,5 @@ def _examples(seen: Evidence, language: Language) -> list[str]:
     for row in rows:
         cells = [cell(field, row[f"spelling{place}"]) for place, field in enumerate(fields)]
         named = ", ".join(f"{field.name} = {each}" for field, each in zip(fields, cells, strict=True))
-        shown.append((-row["n"], cells[0] if len(cells) == 1 else named))
+        shown.append((-row["n"], cells[0] if len(seen.fields) == 1 else named))
     return [say("regla.ejemplo", language, valor=text, n=-n) for n, text in sorted(shown)]

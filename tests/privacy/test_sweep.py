@@ -247,7 +247,7 @@ RECIPES = {
     "separar_filas": lambda f, s: own_rows(f(ld.modelo(s.model.metricas[0]), s.data, **s.options)),
     "verificar": lambda f, s: [
         s.on_data(f, RULES, donde=f"apodo <> '{WORD}'", almacen=s.file("verdicts"), nombre="t"),
-        s.on_data(f, RULES, fecha="1937-03-30"),
+        s.on_data(f, RULES),
     ],
     "agregar": lambda f, s: f(s.measured.filtrar("NoNulo"), "atributo"),
     "evaluar": lambda f, s: s.evaluated,

@@ -69,6 +69,7 @@ ON_THE_TABLE = [
     ({"agregado": "count(*) = 6 AND count(id) = 5 AND count(DISTINCT id) = 4 AND count_if(monto < 1) = 3"}, True),
     ({"agregado": "median(id) = 2 AND percentile(id, 0.875) = 5 AND stddev(id) = 2"}, True),
     ({"agregado": "sum(monto) = 0.3", "donde": "monto BETWEEN 0 AND 1"}, True),
+    ({"agregado": "sum(id * jefe) = 64 AND max(id + 1) = 7"}, True),
     ({"agregado": "avg(monto * 2) < 14"}, False),
     ({"agregado": "avg(monto) < 1", "donde": "id > 100"}, None),
 ]
@@ -104,6 +105,13 @@ def test_a_tolerance_is_exact(tolerance, met):
     assert ld.verificar(pa.table({"x": range(100)}), [rule]).aprobada is met
 
 
+def test_a_feed_of_hours_that_stopped_at_midnight_is_stale():
+    hours = [datetime.datetime(2026, 3, 9, 23), datetime.datetime(2026, 3, 10)]
+    rules = [{"frescura": {"t": "2h"}}]
+    assert [ld.verificar(pa.table({"t": t}), rules, fecha=NOW).aprobada for t in (hours, hours[1:])] == [False, True]
+    assert not ld.verificar(pa.table({"t": list(map(str, hours))}), rules, fecha=NOW).aprobada
+
+
 def test_only_errors_fail_and_what_is_not_enforced_never_passes():
     unenforced = {"no_aplicada": "Prices are fair", "motivo": "It is prose."}
     rules = [{"no_nulo": "dia"}, {"valores": {"canal": ["web", "app", "no"]}, "severidad": "aviso"}, unenforced]
@@ -124,7 +132,7 @@ def test_donde_narrows_every_rule_but_not_the_other_side_of_a_reference(monkeypa
         monkeypatch.setattr("lupa_dist.quality.kernels.run.BROADCAST_KEYS", most)
         found = verdicts(SALES, rules, donde="dia = '2026-03-09'")
         assert [(each["cumple"], each["n_incumplen"]) for each in found] == [(True, None), (True, 0), (False, 1)]
-    assert len(ld.medir([{"no_nulo": "id"}], SALES, donde="id = 2").detalle()) == 2
+    assert ld.verificar(SALES, [{"no_nulo": "monto"}], donde="id > 2").detalle()["cumple"].to_pylist() == [False, True]
 
 
 def test_a_cell_that_cannot_be_read_keeps_a_rule_from_passing(tmp_path):
@@ -135,7 +143,9 @@ def test_a_cell_that_cannot_be_read_keeps_a_rule_from_passing(tmp_path):
     with pytest.warns(ld.AvisoLupa, match="donde left out 1"):
         assert not ld.verificar(file, [{"no_nulo": "y"}], donde="x > 0").aprobada
     assert ld.separar_filas(rules[1:2], file).cuarentena.compute()["x"].tolist() == ["abc"]
-    assert ld.separar_filas([{"no_nulo": "x"}], file, donde="x > 0").cuarentena.compute()["x"].tolist() == ["abc"]
+    with pytest.warns(ld.AvisoLupa, match="donde left out 1"):
+        held = ld.separar_filas([{"no_nulo": "x"}], file, donde="x > 0").cuarentena.compute()
+    assert held["reglas_incumplidas"].map(list).tolist() == [["celda_ilegible: donde"]]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +251,7 @@ def test_a_file_keeps_its_words_and_is_saved_in_the_short_form(tmp_path):
     assert "metrica" not in saved.read_text()
     assert ld.leer_modelo(saved).reglas == model.reglas
     assert ld.verificar(table, saved).aprobada
+    assert not ld.verificar({"t": table, "codes.parquet": pa.table({"on": [2]})}, saved).aprobada
     (conf := tmp_path / "job.yaml").write_text("tablas:\n- modelo:" + WORDS.replace("\n", "\n  "))
     assert read_yaml(conf)["tablas"][0]["modelo"][0] == {"valores": {"no": words}}
 

@@ -61,7 +61,9 @@ class Frescura(Builtin):
 
     def bind(self, to: MetricBinding) -> Plan:
         column = quote_name(to.dated(to.fields[0]).name)
-        return Freshness((Aggregate("max", to.predicate(column, "frescura", gives="instant")),), self.edad, to.now)
+        newest = Aggregate("max", to.predicate(column, "frescura", gives="instant"))
+        timed = Aggregate("count", to.predicate(f"CAST({column} AS TIMESTAMP) > CAST({column} AS DATE)", "frescura"))
+        return Freshness((newest, timed), self.edad, to.now)
 
 
 class Agregado(Builtin):

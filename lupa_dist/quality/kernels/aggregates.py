@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lupa_dist.arrays import to_mask, to_numpy
+from lupa_dist.arrays import to_mask, to_numpy, to_polars
 from lupa_dist.columns import Column, Field
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.planner import Chunk, Exchange, ReadsColumns, Scan, Task
@@ -76,9 +76,10 @@ class Aggregate(Scan[Totals]):
 
     def of(self, chunk: Chunk) -> Totals:
         (values, unread), function = self.values(chunk), self.function
-        n, ends, finite = values.true_count if function == "count" else len(values), (), values
+        n, finite = values.true_count if function == "count" else len(values), values
+        ends: tuple[Any, ...] = ()
         if function in ("min", "max"):
-            ends = tuple(pc.min_max(values).as_py().values()) if n else ()
+            ends = (to_polars(values).min(), to_polars(values).max()) if n else ()
         elif pa.types.is_floating(values.type) and function != "distinct":
             finite = values.filter(pc.is_finite(values))
         sums = ExactSums.of(finite, function == "stddev") if function in ("sum", "avg", "stddev") else ExactSums()
@@ -148,16 +149,18 @@ class RowCount(TableCheck):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Freshness(TableCheck):
+    """Its aggregates are the newest instant, and the count of those that are no midnight."""
+
     limit: datetime.timedelta
     now: datetime.datetime
 
-    def age(self, newest: datetime.datetime) -> datetime.timedelta:
-        """A date, or a midnight, is as old as the whole days since it."""
-        age = self.now - newest
-        return datetime.timedelta(days=age.days) if newest.time() == datetime.time.min else age
+    def age(self, results: Sequence[pa.Scalar]) -> datetime.timedelta:
+        """In whole days, for a column of days."""
+        age: datetime.timedelta = self.now - results[0].as_py()
+        return age if results[1].as_py() else datetime.timedelta(days=age.days)
 
     def holds(self, results: Sequence[pa.Scalar]) -> bool | None:
-        return self.age(results[0].as_py()) <= self.limit if results[0].is_valid else None
+        return self.age(results) <= self.limit if results[0].is_valid else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

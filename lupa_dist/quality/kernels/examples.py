@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_mask
-from lupa_dist.columns import Field
+from lupa_dist.columns import Field, Kind
 from lupa_dist.columns.field import NESTED
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import combine
@@ -21,11 +21,12 @@ from lupa_dist.quality.kernels.key_sets import KeySet
 
 EXAMPLES = 3
 _LONGEST = 256
+_NO_SPELLING = NESTED | {Kind.OTHER, Kind.NULL, Kind.BINARY, Kind.DURATION}
 
 
 def showable(fields: Sequence[Field]) -> tuple[Field, ...]:
-    """Those whose cells are single values."""
-    return tuple(each for each in fields if each.kind not in NESTED and each.kind.name not in ("OTHER", "NULL"))
+    """Those whose cells read well as text."""
+    return tuple(each for each in fields if each.kind not in _NO_SPELLING)
 
 
 def spellings(chunk: Chunk, fields: Sequence[Field]) -> dict[str, pa.Array]:

@@ -94,10 +94,10 @@ class CollectKeys(Scan[KeySet]):
             distinct, indices = values.distinct(chunk, part.field)
             used = indices.take(rows).dictionary_encode()
             distinct = distinct.take(used.dictionary)
-            compared.append(_cut(part.texts(distinct)).take(used.indices))
-            spellings[f"spelling{place}"] = _cut(values.spelled(distinct, part.field)).take(used.indices)
+            compared.append(cut(part.texts(distinct)).take(used.indices))
+            spellings[f"spelling{place}"] = cut(values.spelled(distinct, part.field)).take(used.indices)
         return {"compared": pc.binary_join_element_wise(*compared, " | "), **spellings}
 
 
-def _cut(texts: pa.Array) -> pa.Array:
+def cut(texts: pa.Array) -> pa.Array:
     return pc.utf8_slice_codeunits(texts.fill_null("\ufffd"), 0, _LONGEST_TEXT)

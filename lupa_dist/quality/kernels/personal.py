@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from lupa_dist.arrays import to_numpy
-from lupa_dist.columns import Counts, Field
-from lupa_dist.planner import Steps, ask
+from lupa_dist.columns import Column, Counts, Field
+from lupa_dist.planner import Chunk, Scan, Steps, ask
 from lupa_dist.privacy.classes import classify
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.personal import _rules
 from lupa_dist.profile.protection import judged_by_name
+from lupa_dist.quality.kernels import values
 from lupa_dist.quality.kernels.checks import OnDates, Precision
-from lupa_dist.quality.kernels.key_sets import CollectKeys, KeySet
+from lupa_dist.quality.kernels.key_sets import KeySet, cut
 from lupa_dist.quality.kernels.keys import KeyColumn, RowKey
 from lupa_dist.quality.kernels.plans import Deviation, Plan
 
@@ -24,8 +26,19 @@ _EXAMINED = 1000
 
 
 @dataclass(frozen=True, repr=False)
-class _SampleValues(CollectKeys):
-    """Equal for equal columns, so that the rules of a column share it."""
+class _SampleValues(Scan[KeySet]):
+    """The values of a column with the smallest hashes. Only those are spelled."""
+
+    field: Field
+
+    def of(self, chunk: Chunk) -> KeySet:
+        cells = values.decoded(values.stored(chunk, self.field)).filter(values.present(chunk, self.field))
+        distinct, counts = cells.value_counts().flatten()
+        first, second = Column(Field("value", 0, distinct.type), distinct).hashes()
+        kept = np.argpartition(first, _EXAMINED)[:_EXAMINED] if len(first) > _EXAMINED else np.arange(len(first))
+        texts = cut(values.spelled(distinct.take(kept), self.field).cast(pa.string()))
+        keyed = {"first": first[kept], "second": second[kept], "n": counts.take(kept)}
+        return KeySet.of(pa.table({**keyed, "compared": texts, "spelling0": texts}), _EXAMINED)
 
 
 def protection_of_keys(sides: Iterable[tuple[RowKey, KeySet]], options: ProfileOptions) -> Protection:
@@ -33,8 +46,8 @@ def protection_of_keys(sides: Iterable[tuple[RowKey, KeySet]], options: ProfileO
     examined, personal = [], [*options.columnas_personales]
     for key, keys in sides:
         for field, texts in zip(key.fields, keys.spellings, strict=True):
-            values = Counts.of(texts, to_numpy(keys.rows["n"]))
-            found = classify(Field(field.name, field.index, texts.type), values, _rules(options))
+            counts = Counts.of(texts, to_numpy(keys.rows["n"]))
+            found = classify(Field(field.name, field.index, texts.type), counts, _rules(options))
             examined.append(field.name)
             personal += [field.name] if found and found.protect else []
     return Protection.of(examined, personal, options.proteger_datos_personales)
@@ -56,5 +69,5 @@ def gives_values_away(plan: Plan, options: ProfileOptions) -> Steps[bool]:
 def protection_of_columns(fields: Iterable[Field], options: ProfileOptions) -> Steps[Protection]:
     """By some of their values, which the pass gathers."""
     keys = [RowKey((KeyColumn(field, "text"),)) for field in fields if options.proteger_datos_personales]
-    states = yield from ask(*(_SampleValues(key, _EXAMINED, with_text=True) for key in keys))
+    states = yield from ask(*(_SampleValues(key.fields[0]) for key in keys))
     return protection_of_keys(zip(keys, states, strict=True), options)
