@@ -26,7 +26,7 @@ tablas:
     # por: fecha                # the date that tells loads apart; by default the date partition
     # segmentos: [canal]        # by default the columns of few values
     # clave: [id_venta]
-    # modelo: reglas/ventas.yaml
+    # modelo: reglas/ventas.yaml  # or the rules themselves: [{no_nulo: id}, {filas: [100, null]}]
     # plazo_horas: 30           # from the start of a load's day until it is late; by default learned
     # vigilar: false
     opciones:

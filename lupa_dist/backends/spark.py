@@ -143,7 +143,12 @@ class SparkBackend:
         return table_around(session, for_spark(place), formats)
 
     def files_of(self, table: Any, data: Any) -> Iterable[str]:
-        return map(unquote, table.base.inputFiles()) if hasattr(table.base, "inputFiles") else ()
+        from lupa_spark.table import refuse_stream
+
+        if not hasattr(table.base, "inputFiles"):
+            return ()
+        refuse_stream(table.base)
+        return map(unquote, table.base.inputFiles())
 
     def check_place(self, place: str, mode: WriteMode, storage: Storage) -> None:
         from lupa_spark.places import check_place

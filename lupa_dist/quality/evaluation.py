@@ -327,6 +327,7 @@ def _short_verdict(rule: ShortRule, judged: list[Record], language: Language) ->
         "n_incumplen": total - passing if of_rows else None,
         "resultado": passing / total if total else None,
         "is_void": passing == total == 0,
+        "measures": {row["id_medida"]},
         "cumple": met,
         "motivo": reason,
         "n_ilegibles": row["n_ilegibles"],

@@ -101,7 +101,7 @@ class SparkTable(Table):
 
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         frame, decode = self.plan(job.columns)
-        _refuse_stream(frame)
+        refuse_stream(frame)
         with engine_errors():
             records = (
                 frame.mapInArrow(partial(workers.map_job, job, decode), workers.RECORD_DDL)
@@ -183,14 +183,14 @@ class SparkTable(Table):
 
     def _records(self, encode: Callable[..., workers.Batches]) -> DataFrame:
         frame, decode = self.plan(range(len(self.schema)))
-        _refuse_stream(frame)
+        refuse_stream(frame)
         return frame.mapInArrow(partial(encode, decode, self.schema), workers.RECORD_DDL)
 
     def _derived(self, schema: pa.Schema, plan: Plan) -> SparkTable:
         return SparkTable(self.session, schema, Origin("derivada"), plan)
 
 
-def _refuse_stream(frame: DataFrame) -> None:
+def refuse_stream(frame: DataFrame) -> None:
     """A stream can be transformed row by row, and no more."""
     with engine_errors():
         is_stream = frame.isStreaming

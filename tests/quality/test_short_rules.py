@@ -22,6 +22,7 @@ from lupa_dist.cli import run
 from lupa_dist.cli.common import read_yaml
 from lupa_dist.planner import Planner
 from lupa_dist.states.exact import MOST_VALUES, ExactSums, RoundedCounts
+from tests.support import delta_rows
 
 NOW = datetime.datetime(2026, 3, 10, 15)
 SALES = pa.table(
@@ -284,6 +285,17 @@ def test_the_watch_takes_the_severity_and_sentence_of_a_rule(tmp_path):
     assert "1 of 5 rows (20%) breaks the rule" in found.to_csv()
 
 
+def test_the_catalogue_job_takes_rules_in_its_file(tmp_path):
+    pl.from_arrow(SALES).write_parquet(tmp_path / "t.parquet")
+    rules = "[{valores: {canal: [web, app, no]}}, {filas: [1, null]}]"
+    conf = f"almacen: {tmp_path}/store\ntablas:\n- {{tabla: {tmp_path}/t.parquet, por: dia, modelo: {rules}}}"
+    (tmp_path / "job.yaml").write_text(conf)
+    run(["catalogo", "--conf", str(tmp_path / "job.yaml")])
+    told = delta_rows(tmp_path / "store" / "incidentes").to_pandas().query("tipo == 'regla'")
+    assert len(told) == 1
+    assert "1 of 5 rows (20%) breaks the rule" in told.to_csv()
+
+
 def stream_of(spark, folder):
     folder.mkdir()
     pl.from_arrow(SALES).write_parquet(folder / "0.parquet")
@@ -296,7 +308,7 @@ def finished(writer, folder):
 
 def test_a_stream_is_split_and_otherwise_refused_with_the_remedy(spark, tmp_path):
     stream = stream_of(spark, tmp_path / "in")
-    held = ld.separar_filas(WARNED, stream).cuarentena
+    held = ld.separar_filas([*WARNED, {"referencia": "jefe", "en": pa.table({"jefe": range(10)})}], stream).cuarentena
     finished(held.writeStream.format("memory").queryName("held"), tmp_path / "checkpoint")
     assert [(row.monto, row.reglas_incumplidas) for row in spark.table("held").collect()] == [(-5, ["rango(monto)"])]
     for call in (
@@ -306,6 +318,7 @@ def test_a_stream_is_split_and_otherwise_refused_with_the_remedy(spark, tmp_path
         lambda: ld.detectar_claves(stream),
         lambda: ld.detectar_duplicados_aproximados(stream, ["canal"]),
         lambda: ld.analizar(stream),
+        lambda: ld.vigilar(stream, tmp_path / "store", nombre="t", por="dia"),
     ):
         with pytest.raises(ld.ErrorEntrada, match="foreachBatch"):
             call()
