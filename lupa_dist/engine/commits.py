@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -23,6 +23,21 @@ class Commit:
     operation: str
     effect: Effect
     """On the rows. OPTIMIZE and VACUUM have none. `columns` drops or renames some, and rewrites no file."""
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """What a table demands of every write."""
+
+    not_null: tuple[str, ...] = ()
+    checks: tuple[tuple[str, str], ...] = ()
+    """The name and the Spark SQL of each CHECK."""
+
+    @classmethod
+    def of(cls, not_null: Iterable[str], properties: Mapping[str, str]) -> Constraints:
+        prefix = "delta.constraints."
+        checks = ((key.removeprefix(prefix), sql) for key, sql in properties.items() if key.startswith(prefix))
+        return cls(tuple(not_null), tuple(sorted(checks)))
 
 
 class Rescan(Exception):
@@ -61,6 +76,8 @@ class DeltaLog(Protocol):
         """By column."""
 
     def description(self) -> str | None: ...
+
+    def constraints(self) -> Constraints: ...
 
 
 def last_change(log: DeltaLog) -> Commit | None:

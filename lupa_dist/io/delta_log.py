@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from lupa_dist.engine import Source, Table
 from lupa_dist.engine.changes import Action, FileChange, file_changes
-from lupa_dist.engine.commits import Commit, Effect, Rescan, Span
+from lupa_dist.engine.commits import Commit, Constraints, Effect, Rescan, Span
 from lupa_dist.engine.partition_keys import ordered_keys, partition_keys
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.delta import DeltaFile, Snapshot
@@ -103,6 +103,10 @@ class FolderLog:
 
     def description(self) -> str | None:
         return self._metadata.description or None
+
+    def constraints(self) -> Constraints:
+        required = (field.name for field in self._current.table.schema().fields if not field.nullable)
+        return Constraints.of(required, self._metadata.configuration)
 
     def _actions(self, version: int) -> list[dict[str, Any]] | None:
         filesystem, path = connect(self._url, self._storage)[0], self._commit_file(version)

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from lupa_dist.engine import Origin, Table
 from lupa_dist.engine.changes import Action, FileChange, file_changes
-from lupa_dist.engine.commits import Commit, Effect, Rescan, Span
+from lupa_dist.engine.commits import Commit, Constraints, Effect, Rescan, Span
 from lupa_dist.engine.faults import InputChanged
 from lupa_dist.engine.partition_keys import SEPARATOR
 from lupa_dist.lazy import lazy
@@ -161,6 +161,11 @@ class SparkLog:
 
     def description(self) -> str | None:
         return self._detail["description"] or None
+
+    def constraints(self) -> Constraints:
+        with engine_errors():
+            required = [field.name for field in self._current.schema if not field.nullable]
+        return Constraints.of(required, self._detail["properties"])
 
     def _feed_began_after(self, version: int) -> bool:
         return any(
