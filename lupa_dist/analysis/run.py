@@ -22,6 +22,7 @@ from lupa_dist.describe.distribution import DistributionOptions, distribution
 from lupa_dist.describe.time import TimeOptions, analyse_time
 from lupa_dist.describe.variables import VariableOptions, classify_variables
 from lupa_dist.engine import Progress, Table
+from lupa_dist.engine.commits import Constraints
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import Language
 from lupa_dist.planner import both
@@ -37,13 +38,15 @@ from lupa_dist.quality.frameworks import Marco, profile_coverage
 from lupa_dist.quality.kernels.run import Inputs, ModelRun
 from lupa_dist.quality.measurement import Medicion, measured_factors
 from lupa_dist.quality.metrics import Modelo
-from lupa_dist.quality.proposal import ProposalOptions, Proposer
+from lupa_dist.quality.proposing.proposer import Evidence, ProposalOptions, propose
 from lupa_dist.quality.rules import PerfilEvaluacion
 from lupa_dist.quality.run_model import measure
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.quality.words import expect
 from lupa_dist.relations.associations import AssociationOptions, associations
 from lupa_dist.results.profile import Perfil
+
+_MOST_SUGGESTIONS = 100
 
 
 class Subject(NamedTuple):
@@ -75,12 +78,13 @@ def analyse(subject: Subject, declared: Declared, own: AnalysisOptions, options:
         parts = _describe(facts, profile, own, time)
     scope = facts.planner.scope
     rows = facts.table.transform(partial(analysis.in_scope, scope), table.schema) if scope.columns else table
-    proposal = suggestions.proposal_of(
-        Proposer(profile, ProposalOptions(), rows).suggestions(), ProposalOptions().max_sugerencias
-    )
+    # Rules on what is sound would only lift the board's scores.
+    wanted = ProposalOptions(conservar_lo_sano=False, max_sugerencias=_MOST_SUGGESTIONS)
+    with subject.progress(language) as progress:
+        proposal = propose(profile, Evidence(facts, rows, Constraints(), progress), wanted)
     suggested = suggestions.rows_of(proposal if declared.proposal is None else declared.proposal)
     if model is None and own.medir_propuesta and (ready := [row for row in suggested if row["estado"] == "lista"]):
-        model = suggestions.model_of(ready)
+        model = suggestions.model_of(ready, by_id=True)
     measured = _measure(model, subject, rows, facts, own) if model else None
     if rules and not measured:
         raise ErrorOpcion("Option 'perfil_evaluacion': nothing was measured, so there is nothing to evaluate.")
@@ -121,7 +125,7 @@ def _confirmed(declared: Declared, subject: Subject, options: ProfileOptions) ->
     if model is not None and proposal is not None:
         raise ErrorOpcion("Give 'modelo_confirmado' or 'propuesta_confirmada', not both.")
     if proposal is not None:
-        model = suggestions.model_of([row for row in suggestions.rows_of(proposal) if row["incluir"]])
+        model = suggestions.model_of([row for row in suggestions.rows_of(proposal) if row["incluir"]], by_id=True)
     if model is not None:
         ModelRun(
             expect(model, Modelo, "modelo_confirmado").metricas,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from lupa_dist.quality import frameworks
 from lupa_dist.quality.builtin import generic_metrics
 from lupa_dist.quality.builtin.base import Nearness
 from lupa_dist.quality.builtin.keys import ReglaIntegridadInterEntidad
+from lupa_dist.quality.contracts.reading import is_contract, model_of_contract
 from lupa_dist.quality.declarations import Escala, Referencial, Vigencia
 from lupa_dist.quality.evaluation import check_names
 from lupa_dist.quality.metrics import Metrica, MetricaInstanciada, Modelo
@@ -47,6 +48,12 @@ class _Loader(WordsLoader):
 
 
 _Loader.add_constructor(f"{TAG}float", exact_number)
+
+
+class _ContractLoader(_Loader):
+    """In a contract's list of values, `null` is the null."""
+
+    construct_sequence = yaml.SafeLoader.construct_sequence
 
 
 class _Part(Options):
@@ -100,9 +107,10 @@ def _keys(given: Any) -> dict[str, Any]:
     return {str(key): value for key, value in given.items()}
 
 
-def load(path: Path) -> Modelo:
+def load(path: Path, objects: Sequence[str] = ()) -> Modelo:
+    """`objects` are the schema objects to check, if it is a contract."""
     try:
-        content = yaml.load(path.read_bytes(), _Loader)
+        content = yaml.load(text := path.read_bytes(), _Loader)
     except OSError as error:
         raise ErrorEntrada(f"Cannot read the model {path}: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError) as error:
@@ -114,6 +122,10 @@ def load(path: Path) -> Modelo:
         )
         raise ErrorOpcion(f"{path} is not valid YAML: {problem}.") from None
     with inside(str(path)):
+        if is_contract(content):
+            return model_of_contract(yaml.load(text, _ContractLoader), objects)
+        if objects:
+            raise ErrorOpcion("only a data contract has schema objects to choose from.")
         content = {"reglas": content} if isinstance(content, list) else _keys(content)
         if str(content.get("version", VERSION)) not in (str(VERSION), str(SHORT_VERSION)):
             raise ErrorOpcion(

@@ -39,19 +39,23 @@ _Dumper.add_representer(
 )
 
 
-def _value(value: Any, where: str) -> Any:
+def plain_value(value: Any, where: str) -> Any:
     if isinstance(value, Options):
         return {
-            name: _value(each, where) for name, each in value if name in value.model_fields_set and each is not None
+            name: plain_value(each, where)
+            for name, each in value
+            if name in value.model_fields_set and each is not None
         }
     if isinstance(value, Mapping):
-        return {key: _value(_normalising(each) if key == "normalizar" else each, where) for key, each in value.items()}
+        return {
+            key: plain_value(_normalising(each) if key == "normalizar" else each, where) for key, each in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_value(each, where) for each in value]
+        return [plain_value(each, where) for each in value]
     if isinstance(value, set | frozenset):
-        return _value(sorted(value, key=str), where)
+        return plain_value(sorted(value, key=str), where)
     if hasattr(value, "__iter__") and not isinstance(value, str | bytes):
-        return _value(list(value), where)
+        return plain_value(list(value), where)
     if isinstance(value, datetime.timedelta):
         return f"{value.days}d" if value == datetime.timedelta(value.days) else f"{value.total_seconds():.0f}s"
     if callable(value):
@@ -82,7 +86,7 @@ def _reference(reference: Referencial, where: str) -> dict[str, Any]:
         raise ErrorOpcion(f"{where} has storage options, which may hold credentials. Set them in the environment.")
     defaults = dict(Referencial.model_construct())
     given = {k: v for k, v in reference if k not in ("datos", "nombre") and v != defaults.get(k)}
-    return {"datos": _place(reference.datos, where), **_value(given, where)}
+    return {"datos": _place(reference.datos, where), **plain_value(given, where)}
 
 
 def _entry(
@@ -103,14 +107,14 @@ def _entry(
         "condicion": rule and rule.condicion,
         "desenlace": rule and rule.desenlace,
     }
-    return dict(_value({key: value for key, value in entry.items() if value is not None}, where))
+    return dict(plain_value({key: value for key, value in entry.items() if value is not None}, where))
 
 
 def _rule(rule: ReglaEvaluacion) -> dict[str, Any]:
     changed = {
         k: v for k, v in vars(rule).items() if v not in (None, {}) and v is not False and (k, v) != ("sobre", "medidas")
     }
-    return dict(_value(changed, f"Rule {rule.nombre!r}"))
+    return dict(plain_value(changed, f"Rule {rule.nombre!r}"))
 
 
 def _framework(marco: frameworks.Marco) -> Any:
@@ -130,7 +134,7 @@ _Dumper.add_representer(
 def _short_rule(entry: Mapping[str, Any], model: Modelo, where: str) -> dict[str, Any]:
     if (table := entry.get("en")) is not None and not (isinstance(table, str) and table in model.tablas):
         entry = {**entry, "en": _place(table, f"{where}: its table")}
-    written = _value(entry, where)
+    written = plain_value(entry, where)
     return {key: _OneLine(each) if isinstance(each, dict) and len(each) == 1 else each for key, each in written.items()}
 
 
@@ -154,7 +158,11 @@ def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
         raise ErrorOpcion("A model of short rules is saved whole, with its own rules. Change its list `reglas`.")
     document = _short_document(model) if is_short else _document(model, profile)
     filled = {key: value for key, value in document.items() if value}
-    return str(yaml.dump(filled, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf))
+    return yaml_text(filled)
+
+
+def yaml_text(document: Mapping[str, Any]) -> str:
+    return str(yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf))
 
 
 def _document(model: Modelo, profile: PerfilEvaluacion | None) -> dict[str, Any]:

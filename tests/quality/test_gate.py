@@ -53,11 +53,9 @@ def test_a_proposed_file_passes_until_the_table_gets_worse(orders, tmp_path, cap
     ORDERS.assign(id=[None, 2, *range(2, 60)], monto=None).to_csv(orders, index=False)
     assert run([*check, "--json"]) == 1
     verdicts = {rule["regla"]: rule["cumple"] for rule in json.loads(capsys.readouterr().out)["reglas"]}
-    assert verdicts["NoNulo@pedidos.id"] is verdicts["AtributoDuplicado@pedidos.id"] is False
-    assert verdicts["ValoresPosiblesPorComprension@pedidos.monto"] is None
+    assert verdicts["no_nulo(id)"] is verdicts["unico(id)"] is verdicts["mostly_filled(monto)"] is False
     suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
-    assert len(suite.findall("testcase/failure")) == int(suite.get("failures")) == [*verdicts.values()].count(False)
-    assert len(suite.findall("testcase/error")) == [*verdicts.values()].count(None)
+    assert len(suite.findall("testcase/failure")) == int(suite.get("failures")) == 3
 
 
 def test_a_run_is_stored_without_its_suppressed_values(orders, tmp_path, capsys):
@@ -108,13 +106,16 @@ def test_suggestions():
     proposal = ld.proponer_modelo(profile, ORDERS, relations, ("pedidos", "paises"))
     by_key = proposal.set_index(["metrica", "atributos"])
     mapping = by_key.loc["ReglaIntegridadIntraEntidad", "ciudad + pais"]
-    assert mapping["configuracion"] == {"combinaciones": [["Melo", "UY"], ["Rosario", "NO"], ["Salto", "UY"]]}
+    assert mapping["configuracion"]["regla"] == (
+        "CASE ciudad WHEN 'Melo' THEN pais = 'UY' WHEN 'Rosario' THEN pais = 'NO' WHEN 'Salto' THEN pais = 'UY' "
+        "ELSE TRUE END"
+    )
     assert by_key.loc["ValoresPosiblesPorExtension", "correo"]["estado"] == "requiere_valores_protegidos"
     assert by_key.loc["ReglaIntegridadInterEntidad", "codigo + pais"]["incluir"]
     model = ld.modelo_desde_propuesta(proposal)
     assert ld.evaluar(ld.medir(model, {"pedidos": ORDERS, "paises": countries})).aprobada
-    blind = ld.proponer_modelo(profile, max_sugerencias=2)
-    assert (len(blind), blind.truncado) == (2, True)
+    blind = ld.proponer_modelo(profile, max_sugerencias=4, conservar_lo_sano=False)
+    assert (len(blind), blind.truncado) == (4, True)
     blind["incluir"] = True
     with pytest.raises(ld.ErrorOpcion, match="requiere_datos"):
         ld.modelo_desde_propuesta(blind)

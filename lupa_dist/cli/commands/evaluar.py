@@ -31,7 +31,12 @@ _OWN = (
 
 @click.command("evaluar")
 @click.argument("ruta")
-@click.option("--modelo", metavar="FILE", help="The YAML rules or model, such as `lupa-dist proponer` prints.")
+@click.option(
+    "--modelo", metavar="FILE", help="The YAML rules, model or data contract. `lupa-dist proponer` prints one."
+)
+@click.option(
+    "--objeto", multiple=True, metavar="NAME", help="A schema object of the contract to check; by default all."
+)
 @click.option("--tabla", multiple=True, metavar="NAME=RUTA", help="Another table that the model names.")
 @click.option("--junit", metavar="FILE", help="Also write the verdicts as JUnit XML.")
 @click.option(
@@ -44,13 +49,20 @@ _OWN = (
     RunOptions, ProfileOptions, ReadOptions, Allowances, skip=tuple(set(ProfileOptions.model_fields) - set(_OWN))
 )
 def command(
-    ruta: str, tabla: tuple[str, ...], as_json: bool, html: Path | None, conf: Path | None, **flags: Any
+    ruta: str,
+    tabla: tuple[str, ...],
+    objeto: tuple[str, ...],
+    as_json: bool,
+    html: Path | None,
+    conf: Path | None,
+    **flags: Any,
 ) -> None:
     """Check a table against its rules.
 
     The exit status is 1 if a rule that is no warning fails or could not be measured, or if lines could not be read.
     """
     from lupa_dist.api.quality import verificar
+    from lupa_dist.api.quality_files import leer_modelo
     from lupa_dist.backends.models import model_from, tables_by_name
     from lupa_dist.cli.quality_terminal import print_evaluation
     from lupa_dist.io.local_files import check_target, write_whole
@@ -62,7 +74,7 @@ def command(
         raise ErrorOpcion("Give the model with --modelo FILE. `lupa-dist proponer RUTA` prints one to start from.")
     if junit and any(os.path.realpath(junit) == os.path.realpath(str(other)) for other in (ruta, file)):
         raise ErrorOpcion("--junit would overwrite the table or the model. Give another file.")
-    model = _with_tables(model_from(file, ruta), tabla)
+    model = _with_tables(leer_modelo(str(file), objeto) if objeto else model_from(file, ruta), tabla)
     with warnings.catch_warnings():
         # The result says the same.
         warnings.filterwarnings("ignore", category=UnreadLines)

@@ -1,0 +1,1 @@
+"""Proposing rules that should stay true of a table's next load."""
