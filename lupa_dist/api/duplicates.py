@@ -59,18 +59,20 @@ def normalizacion(
 
 @protects_errors
 def detectar_duplicados_aproximados(
-    datos: Any, columnas: Columns = None, metodo: str = "jw", umbral: float = 0.10, **opciones: Any
+    datos: Any, columnas: Columns = None, metodo: str | None = None, umbral: float | None = None, **opciones: Any
 ) -> DuplicadosAproximados:
-    """Find the pairs of rows whose texts are within a distance, and measure what share of them was found.
+    """Find the rows that are probably one record, as pairs and groups, and measure what share the search found.
 
-    Nulls count as empty text, and a row that is empty in every compared column is skipped. Small tables are compared
-    in full. Otherwise `alcance` has `recall_estimado` and its bounds.
+    Several columns are compared field by field, with weights learned from the table; one column, by a string distance.
+    Small tables are compared in full. Otherwise `alcance` has `recall_estimado` and its bounds.
 
     Args:
         datos: A frame, a path, a URL or a Spark table name.
-        columnas: The columns to compare, joined. By default the text ones, if they are one or two.
-        metodo: `jw`, `osa`, `lv`, `dl`, `hamming`, `lcs`, `qgram`, `cosine`, `jaccard` or `soundex`.
-        umbral: A pair matches at this distance or less. For edit distances it is a count.
+        columnas: The columns to compare. By default, every informative one.
+        metodo: `campos`; or a distance on the joined columns: `jw`, `osa`, `lv`, `dl`, `hamming`, `lcs`, `qgram`,
+            `cosine`, `jaccard` or `soundex`. By default `jw` for one column, and `campos` for several.
+        umbral: A pair matches at this distance or less: 0.1 by default. With `campos` the distance is 1 less the
+            probability, and the default 0.5. For edit distances it is a count.
         **opciones: `clave`, `bloquear_por`, `destino_pares`, `destino_grupos` and more; see `docs/duplicates.md`.
 
     Examples:
@@ -84,7 +86,7 @@ def detectar_duplicados_aproximados(
 
 @protects_errors
 def estimar_costo(
-    datos: Any, columnas: Columns = None, metodo: str = "jw", umbral: float = 0.10, **opciones: Any
+    datos: Any, columnas: Columns = None, metodo: str | None = None, umbral: float | None = None, **opciones: Any
 ) -> dict[str, Any]:
     """Forecast the pairs of distinct values that `detectar_duplicados_aproximados` would compare.
 
@@ -102,15 +104,16 @@ def estimar_costo(
 def pares_duplicados(
     datos: Any,
     columnas: Columns = None,
-    metodo: str = "jw",
-    umbral: float = 0.10,
+    metodo: str | None = None,
+    umbral: float | None = None,
     *,
     nivel: Literal["fila", "valor"] = "fila",
     **opciones: Any,
 ) -> Any:
     """Every pair that `detectar_duplicados_aproximados` counts, as the kind of frame given; lazy on Spark and Dask.
 
-    The columns are `fila_1, fila_2, distancia, tipo_par`. With `nivel="valor"` there is one row for each pair of
+    The columns are `fila_1, fila_2, distancia, tipo_par` and, with `campos`, `probabilidad` and a `peso_` for each
+    field. With `nivel="valor"` there is one row for each pair of
     different values, named by their first rows, and `n_filas_1, n_filas_2` take the place of `tipo_par`.
 
     Examples:
@@ -129,12 +132,12 @@ def pares_duplicados(
 
 @protects_errors
 def grupos_duplicados(
-    datos: Any, columnas: Columns = None, metodo: str = "jw", umbral: float = 0.10, **opciones: Any
+    datos: Any, columnas: Columns = None, metodo: str | None = None, umbral: float | None = None, **opciones: Any
 ) -> Any:
     """The `grupo` of every `fila`, as the kind of frame given; lazy on Spark and Dask.
 
-    A group holds the rows that a chain of matches joins, and is named by its least row. A row that matches nothing is
-    a group of its own.
+    A group is named by its least row, and a row that matches nothing is a group of its own. With a string distance any
+    chain of matches makes a group; with `campos`, one weak link does not join two large groups.
 
     Examples:
         >>> import pandas as pd
@@ -143,4 +146,4 @@ def grupos_duplicados(
         [0, 1, 0, 0]
     """
     search = DuplicatesCall(datos, opciones, columnas=columnas, metodo=metodo, umbral=umbral).for_frame()
-    return as_given(all_groups(search, search.links()), datos)
+    return as_given(all_groups(search, search.links(details=False)), datos)

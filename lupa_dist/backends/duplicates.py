@@ -11,7 +11,7 @@ from typing import Any
 from lupa_dist.backends.call import Call
 from lupa_dist.backends.destinations import refuse_foreign_table, refuse_inside
 from lupa_dist.duplicates.batches import Writer
-from lupa_dist.duplicates.choice import OverBudget, Unavailable, choose_subject
+from lupa_dist.duplicates.choice import OverBudget, Unavailable, choose
 from lupa_dist.duplicates.forecast import pairs_per_second
 from lupa_dist.duplicates.options import MatchOptions, OutputOptions, PrivacyOptions
 from lupa_dist.duplicates.result import DuplicadosAproximados, reason_for, result_of, unavailable
@@ -50,7 +50,7 @@ class DuplicatesCall(Call):
         inherited = declarations_of(profile, self.table, own).get("columnas_no_personales", ())
         self.privacy = own.model_copy(update={"columnas_no_personales": own.columnas_no_personales or tuple(inherited)})
         self.protected -= set(own.columnas_no_personales)
-        if self.options.distance.counts_edits and 0 < self.options.umbral < 1:
+        if self.options.distance.counts_edits and 0 < self.options.threshold < 1:
             notice = f"{self.options.metodo} counts edits, so an umbral below 1 allows none. Try umbral=1 or 2."
             warnings.warn(notice, AvisoLupa, stacklevel=4)
 
@@ -61,12 +61,12 @@ class DuplicatesCall(Call):
         parse = partial(Predicate.parse, options.donde or "", self.table.schema, "donde")
         where = None if options.donde is None else with_readings(self.table, parse)
         planner = Planner(self.table, Scope(where), progress)
-        subject = choose_subject(planner, options)
-        shown = [field.name for field in (*subject.fields, *subject.key)]
+        choice = choose(planner, options)
+        shown = [field.name for field in (*choice.subject.fields, *choice.subject.key)]
         personal = (
             find_protected(planner, shown, self.privacy) if classify and options.proteger_datos_personales else None
         )
-        return Search(planner, subject, options, named=named, alongside=personal)
+        return Search(planner, choice, named=named, alongside=personal)
 
     def for_frame(self) -> Search:
         if self.output.checkpoint:

@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.columns.hashing import HASH_VERSION
+from lupa_dist.duplicates.fields.matcher import PROBABILITY, WEIGHT
 from lupa_dist.duplicates.links import link_schema
 from lupa_dist.duplicates.options import OutputOptions
 from lupa_dist.duplicates.search import Search
@@ -25,6 +26,7 @@ from lupa_dist.duplicates.tables import Side, beside
 from lupa_dist.engine import Table, WriteMode
 from lupa_dist.errors import ErrorAlmacen
 from lupa_dist.planner import Chunk, Planner, Scan
+from lupa_dist.version import __version__
 
 FORMAT_VERSION = 1
 
@@ -83,7 +85,16 @@ class Writer:
     def __init__(self, search: Search, options: OutputOptions, reopen: Reopen, commit: Commit) -> None:
         self.search, self.options, self.reopen, self.commit = search, options, reopen, commit
         self.batches = min(_MOST_BATCHES, max(1, math.ceil(search.taken.census.values / options.tamano_lote)))
-        facts = [FORMAT_VERSION, HASH_VERSION, search.extent.checksum, search.lsh, search.subject.cut, self.batches]
+        facts: list[object] = [
+            FORMAT_VERSION,
+            HASH_VERSION,
+            search.extent.checksum,
+            search.lsh,
+            search.subject.cut,
+            self.batches,
+        ]
+        # Another release may learn other weights.
+        facts += [__version__] if search.by_field else []
         digest = hashlib.sha256(json.dumps([*facts, search.options.model_dump(include=_DECISIVE)]).encode())
         self.run = f"v{FORMAT_VERSION}-{digest.hexdigest()[:16]}"
         places = options.destino_pares, options.destino_grupos, options.checkpoint
@@ -97,7 +108,7 @@ class Writer:
         if table is None:
             return None
         names = table.schema.names
-        if names != _COLUMNS[option]:
+        if [name for name in names if not name.startswith((PROBABILITY, WEIGHT))] != _COLUMNS[option]:
             raise ErrorAlmacen(f"Option {option!r}: that place holds a table of another kind. Choose another place.")
         held: WrittenRuns = Planner(table).measure(FindWrittenRuns(tuple(range(names.index("corrida"), len(names)))))[0]
         if held.runs - {self.run} and not self.options.sobrescribir:
@@ -113,21 +124,22 @@ class Writer:
     def links(self) -> Table:
         """Compare what is not yet in the table of batches, and give all its links, without their texts."""
         place = self.places["directorio_lotes"]
+        names = _STORED | {field.name: field.name for field in self.search.linker.sieve.details}
         for batch in range(self.resumed, self.batches):
             links = self.search.links(batch, self.batches)
-            stored = _renamed(links, _STORED)
+            stored = _renamed(links, names)
             mode = "append" if batch else self._mode("directorio_lotes")
             self.commit(_stamped(stored, corrida=self.run, lote=batch), place, mode)
             self.search.planner.passes += 1
         table = self.reopen(place)
         if table is None:
             raise ErrorAlmacen("The table of batches was written but cannot be read. Check that its place is shared.")
-        return _renamed(table, {stored: name for name, stored in _STORED.items()})
+        return _renamed(table, {stored: name for name, stored in names.items()})
 
     def with_texts(self, links: Table) -> Table:
         """Stored links in the full schema, which the summary needs to break ties."""
         values = self.search.values()
-        full = link_schema(values.schema)
+        full = link_schema(values.schema, self.search.linker.sieve.details)
         half = pa.schema([field for field in full if field.name not in ("id_2", "text_2")])
         links = beside(Side(links, "first_1"), Side(values, "first"), partial(_described, 1), half)
         return beside(Side(links, "first_2"), Side(values, "first"), partial(_described, 2), full)

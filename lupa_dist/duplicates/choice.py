@@ -12,6 +12,7 @@ from lupa_dist.arrays import to_mask
 from lupa_dist.columns import Field, Kind
 from lupa_dist.columns.field import NESTED
 from lupa_dist.columns.names import is_key_name
+from lupa_dist.duplicates.fields.plan import FieldPlan, FieldSample
 from lupa_dist.duplicates.options import MatchOptions
 from lupa_dist.duplicates.subject import Subject
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
@@ -23,6 +24,7 @@ from lupa_dist.text.normalise import Normalisers
 
 _MOST_DEFAULT_COLUMNS = 2
 _LEAST_WORDY_SHARE = 0.2
+_NO_TEXT = (*NESTED, Kind.BINARY, Kind.OTHER)
 
 
 class Unavailable(ErrorEntrada):
@@ -58,17 +60,50 @@ def declared(schema: pa.Schema, options: MatchOptions) -> list[tuple[Field, ...]
     return [_named(schema, getattr(options, name) or (), name) for name in ("columnas", "bloquear_por", "clave")]
 
 
-def choose_subject(planner: Planner, options: MatchOptions, among: Iterable[int] | None = None) -> Subject:
+@dataclass(frozen=True, repr=False)
+class Choice:
+    subject: Subject
+    options: MatchOptions
+    """With the method and the threshold settled."""
+    by_field: FieldPlan | None = None
+
+
+def choose(planner: Planner, options: MatchOptions, among: Iterable[int] | None = None) -> Choice:
     """`among` limits the columns from which the default ones are chosen."""
     table, normalisers = planner.table, Normalisers.parse(options.normalizar)
     fields, block, key = declared(table.schema, options)
-    if options.columnas is None:
-        offered = (Field.of(table.schema, index) for index in (range(len(table.schema)) if among is None else among))
-        fields = _default_fields(planner, [f for f in offered if f.kind is Kind.TEXT and f not in key + block])
+    every = (Field.of(table.schema, index) for index in (range(len(table.schema)) if among is None else among))
+    offered = [field for field in every if field.kind not in _NO_TEXT and field not in key + block]
+    sample, is_default = None, options.columnas is None
+    if options.metodo == "campos" or (options.metodo is None and len(offered if is_default else fields) > 1):
+        wanted = list({field.name: field for field in reversed(offered)}.values()) if is_default else fields
+        sample = FieldSample.read(planner, wanted, normalisers) if wanted else None
+    if sample and is_default:
+        sample = sample.informative()
+        indices = {each.field.index for each in sample.compared}
+        fields = tuple(field for field in offered if field.index in indices)
+        if len(fields) == 1 and options.metodo is None:
+            fields = fields if sample.compared[0].is_wordy else ()
+            sample = None
+    elif is_default:
+        fields = _default_fields(planner, [field for field in offered if field.kind is Kind.TEXT])
     if not fields:
         raise Unavailable("sin_columnas")
+    options = options.with_method(options.metodo or ("campos" if sample else "jw"))
     profiles = tuple(normalisers.of(field.name) for field in fields)
-    return Subject(fields, profiles, block, key, table.origin.ordered, planner.scope, options.semilla)
+    subject = Subject(fields, profiles, block, key, table.origin.ordered, planner.scope, options.semilla)
+    if not sample:
+        return Choice(subject, options)
+    check_length(sample.longest, subject, options)
+    plan = FieldPlan.learned(sample, subject, planner, options)
+    return Choice(plan.subject, options, plan)
+
+
+def check_length(longest: int, subject: Subject, options: MatchOptions) -> None:
+    if longest > options.max_largo_valor:
+        names = [field.name for field in subject.fields]
+        facts = {"columnas": names, "columnas_excluidas_largo": names, "largo_maximo": longest}
+        raise Unavailable("largo", facts, nombres=names, largo=longest, tope=int(options.max_largo_valor))
 
 
 def _named(schema: pa.Schema, names: tuple[str, ...], option: str) -> tuple[Field, ...]:
@@ -76,7 +111,7 @@ def _named(schema: pa.Schema, names: tuple[str, ...], option: str) -> tuple[Fiel
     if len(fields) > len(set(names)):
         raise ErrorOpcion(f"Option {option!r}: several columns have one of these names. Rename them.")
     for field in fields:
-        if field.kind in (*NESTED, Kind.BINARY, Kind.OTHER):
+        if field.kind in _NO_TEXT:
             raise ErrorOpcion(
                 f"Option {option!r}: column {field.name!r} is of type {field.declared}, which has no text form. "
                 "Name a column of text, numbers or dates."

@@ -12,6 +12,9 @@ from lupa_dist.duplicates.subject import Subject
 from lupa_dist.duplicates.tables import as_frame, expand, nth_pair
 from lupa_dist.planner import Chunk, Scan
 
+ROWS_SHOWN = 5
+"""Of a group."""
+
 _ORDER = ("distance", "text_1", "text_2", "id_1")
 _KEPT = (*_ORDER, "id_2", "pairs")
 
@@ -64,9 +67,18 @@ def shortlist(links: pl.DataFrame, repeated: pl.DataFrame, limit: int) -> pl.Dat
     """The links and repeated values behind the first `limit` row pairs, with the `pairs` to take from each."""
     ends = {f"{name}_{end}": name for name in ("text", "id") for end in (1, 2)}
     equal = repeated.select(**ends).with_columns(distance=0.0, pairs=repeated["rows"] * (repeated["rows"] - 1) // 2)
+    copies = _up_to(equal.select(_KEPT), fair_share(limit, int(links["pairs"].sum())))
+    return _up_to(pl.concat([copies, links]), limit)
+
+
+def _up_to(entries: pl.DataFrame, limit: int) -> pl.DataFrame:
     room = limit - (pl.col("pairs").cum_sum() - pl.col("pairs"))
-    entries = pl.concat([equal.select(_KEPT), links]).sort(_ORDER)
-    return entries.with_columns(pairs=pl.min_horizontal("pairs", room)).filter(pl.col("pairs") > 0)
+    return entries.sort(_ORDER).with_columns(pairs=pl.min_horizontal("pairs", room)).filter(pl.col("pairs") > 0)
+
+
+def fair_share(limit: int, approximate: int) -> int:
+    """The places in a list that exact copies may take: half, and those that approximate matches leave."""
+    return max(limit - limit // 2, limit - approximate)
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,9 +103,9 @@ class FindRows(Scan[Members]):
     each: int
 
     @classmethod
-    def behind(cls, entries: pl.DataFrame, subject: Subject) -> FindRows:
-        ids = np.union1d(entries["id_1"].to_numpy(), entries["id_2"].to_numpy())
-        return cls(subject, ids, int(entries["pairs"].to_numpy().max(initial=0)) + 1)
+    def behind(cls, entries: pl.DataFrame, groups: pl.DataFrame, subject: Subject) -> FindRows:
+        ids = pl.concat([entries["id_1"], entries["id_2"], groups["ids"].explode()]).drop_nulls().unique().to_numpy()
+        return cls(subject, ids, max(ROWS_SHOWN, int(entries["pairs"].to_numpy().max(initial=0)) + 1))
 
     def of(self, chunk: Chunk) -> Members:
         rows = self.subject.rows(chunk).select("id", "stored", "name", "^key.*$")
@@ -120,6 +132,7 @@ def row_pairs(entries: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
         "tipo_par": pair_kinds(one == other, (left["stored"] == right["stored"]).to_numpy()),
         "evidencia_1": left["stored"],
         "evidencia_2": right["stored"],
+        **{name: entries[name].gather(entry) for name in ("text_1", "text_2")},
     }
     keys = {f"{name}_{n}": end[name] for n, end in ((1, left), (2, right)) for name in members.columns[3:]}
     return pl.DataFrame(columns | keys)

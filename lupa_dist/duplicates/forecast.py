@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,8 @@ import polars as pl
 from lupa_dist.arrays import from_polars
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import mix
+from lupa_dist.duplicates.links import Matcher
 from lupa_dist.duplicates.scheme import Scheme
-from lupa_dist.duplicates.sieve import Sieve
 from lupa_dist.duplicates.tables import locate, nth_pair, pairs_among
 
 _TIMED_VALUES = 1000
@@ -48,7 +49,7 @@ def candidate_share(scheme: Scheme, sample: pl.DataFrame, examined: int) -> tupl
     return candidates / (len(sample) * (len(sample) - 1) // 2), seen
 
 
-def pairs_per_second(sieve: Sieve, sample: pl.DataFrame) -> float | None:
+def pairs_per_second(sieve: Matcher[Any], sample: pl.DataFrame) -> float | None:
     """The speed of one core on a tile of random pairs, which is the easiest kind."""
     texts = sample["text"].head(_TIMED_VALUES)
     texts = texts.head(max(2, int((texts.str.len_chars().cum_sum() <= _TIMED_CHARACTERS).sum())))

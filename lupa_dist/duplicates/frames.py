@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from lupa_dist.arrays import component_roots, from_polars, run_starts
+from lupa_dist.arrays import from_polars, run_starts
 from lupa_dist.columns.hashing import mix
 from lupa_dist.duplicates.closest import pair_kinds
+from lupa_dist.duplicates.fields.matcher import PROBABILITY
 from lupa_dist.duplicates.subject import Subject
 from lupa_dist.duplicates.tables import (
-    SLICE,
     Side,
     as_arrow,
     as_frame,
@@ -25,10 +25,6 @@ from lupa_dist.duplicates.tables import (
     pairs_among,
 )
 from lupa_dist.engine import Table
-from lupa_dist.errors import ErrorEntrada
-
-MOST_GROUP_LINKS = 30_000_000
-"""Groups are closed in one task, which holds one link for each value that joins the group of another."""
 
 _SPREAD = 256
 
@@ -37,8 +33,10 @@ def value_pairs(links: Table) -> Table:
     """The links alone, without their texts."""
     name = links.schema.field("first_1").type
     counts = [("n_filas_1", pa.int64()), ("n_filas_2", pa.int64())]
-    schema = pa.schema([("fila_1", name), ("fila_2", name), ("distancia", pa.float64()), *counts])
-    wanted = [links.schema.get_field_index(n) for n in ("first_1", "first_2", "distance", "rows_1", "rows_2")]
+    details = list(links.schema)[links.schema.get_field_index("compared_rows") + 1 :]
+    schema = pa.schema([("fila_1", name), ("fila_2", name), ("distancia", pa.float64()), *counts, *details])
+    names = ("first_1", "first_2", "distance", "rows_1", "rows_2", *(field.name for field in details))
+    wanted = [links.schema.get_field_index(name) for name in names]
     return links.transform(_without_tallies, schema, wanted)
 
 
@@ -76,10 +74,11 @@ def _with_first(schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Ta
 def all_row_pairs(pairs: Table, rows: Table) -> Table:
     """`value_pairs` expanded over the `members` of both ends, and the pairs inside each value."""
     name = rows.schema.field("name").type
-    half = pa.schema([("fila_1", name), ("fila_2", name), ("distancia", pa.float64())])
+    details = list(pairs.schema)[5:]
+    half = pa.schema([("fila_1", name), ("fila_2", name), ("distancia", pa.float64()), *details])
     expanded = beside(Side(pairs, "fila_1"), Side(rows, "first"), partial(_expanded, "fila_1"), half)
-    schema = half.append(pa.field("tipo_par", pa.string()))
-    return beside(Side(expanded, "fila_2"), Side(rows, "first"), _completed, schema)
+    schema = half.insert(3, pa.field("tipo_par", pa.string()))
+    return beside(Side(expanded, "fila_2"), Side(rows, "first"), partial(_completed, [f.name for f in details]), schema)
 
 
 def _by_value(rows: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
@@ -95,7 +94,7 @@ def _expanded(end: str, pairs: pl.DataFrame, rows: pl.DataFrame) -> Iterator[pl.
         yield pairs[pair].with_columns(rows["name"].gather(pairs["start"].to_numpy()[pair] + offset).alias(end))
 
 
-def _completed(pairs: pl.DataFrame, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _completed(details: list[str], pairs: pl.DataFrame, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     ends = "fila_1", "fila_2"
     for piece in _expanded("fila_2", pairs, rows):
         yield piece.with_columns(
@@ -106,55 +105,24 @@ def _completed(pairs: pl.DataFrame, rows: pl.DataFrame) -> Iterator[pl.DataFrame
         left, right = (rows[starts[value] + end] for end in nth_pair(number))
         kinds = pair_kinds(np.ones(len(value), bool), (left["spelling"] == right["spelling"]).to_numpy())
         yield pl.DataFrame({"fila_1": left["name"], "fila_2": right["name"], "tipo_par": kinds}).with_columns(
-            distancia=0.0
+            distancia=0.0, **{name: pl.lit(1.0 if name == PROBABILITY else None, pl.Float64) for name in details}
         )
 
 
-def groups(pairs: Table, rows: Table, heavy: pl.DataFrame) -> Table:
-    """For each row, the least name among the rows that a chain of matches leads to."""
+def groups(labels: Table, rows: Table, heavy: pl.DataFrame) -> Table:
+    """For each row, the least name in its group, from the `labels` of the linked values."""
     name = rows.schema.field("name").type
-    edges = pa.schema([("hash", pa.uint64()), ("fila_1", name), ("fila_2", name)])
     both = pa.schema([("hash", pa.uint64()), ("first", name), ("name", name), ("group", name)])
-    forests = pairs.transform(partial(_forests, edges), edges, [0, 1])
-    labels = forests.exchange(partial(_labels, heavy["first"], both), both)
+    columns = [labels.schema.get_field_index(each) for each in ("first", "group")]
+    laned = labels.transform(partial(_labels, heavy["first"], both), both, columns)
     schema = pa.schema([("fila", name), ("grupo", name)])
-    return rows.transform(partial(_in_lanes, both), both).exchange(partial(_labelled, schema), schema, [labels])
-
-
-def _forest(edges: pl.DataFrame) -> pl.DataFrame:
-    """An edge from each name to the least one connected with it: the same groups, with fewer edges than names."""
-    ends = pl.concat([edges["fila_1"], edges["fila_2"]])
-    names = ends.unique().sort()
-    a, b = np.split(ends.rank("dense").to_numpy().astype(np.int64) - 1, 2)
-    roots = component_roots(len(names), a, b)
-    return pl.DataFrame({"fila_1": names, "fila_2": names.gather(roots)}).filter(roots != np.arange(len(names)))
-
-
-def _forests(schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """The high half of a hash picks the task and the low half the batch, so one task gets these bit by bit."""
-    for table in tables:
-        yield as_arrow(_forest(as_frame(table)).with_row_index("hash"), schema)
+    return rows.transform(partial(_in_lanes, both), both).exchange(partial(_labelled, schema), schema, [laned])
 
 
 def _labels(heavy: pl.Series, schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    held: list[pl.DataFrame] = []
-    for table in tables:
-        held.append(as_frame(table).drop("hash"))
-        if sum(map(len, held[1:])) >= len(held[0]):
-            held = [_bounded_forest(held)]
     lanes = pl.when(pl.col("first").is_in(heavy.implode())).then(_SPREAD).otherwise(1)
-    for labels in _bounded_forest(held).select(first="fila_1", group="fila_2").iter_slices(SLICE) if held else ():
-        yield _laned(labels.with_columns(lane=pl.int_ranges(lanes), name=None).explode("lane"), schema)
-
-
-def _bounded_forest(edges: list[pl.DataFrame]) -> pl.DataFrame:
-    forest = _forest(pl.concat(edges))
-    if len(forest) > MOST_GROUP_LINKS:
-        raise ErrorEntrada(
-            f"Groups are limited to {MOST_GROUP_LINKS:,} links, not counting redundant ones, and there are more. "
-            "Lower umbral, run parts of the table apart with donde, or give the pairs to a graph library."
-        )
-    return forest
+    for table in tables:
+        yield _laned(as_frame(table).with_columns(lane=pl.int_ranges(lanes), name=None).explode("lane"), schema)
 
 
 def _in_lanes(schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:

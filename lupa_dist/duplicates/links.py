@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,41 +15,72 @@ from lupa_dist.arrays import run_starts, to_numpy
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import mix
 from lupa_dist.duplicates.scheme import GUEST, HOME, WINDOW, Scheme
-from lupa_dist.duplicates.sieve import Found, Sieve, Signed
+from lupa_dist.duplicates.sieve import Found, Mask
 from lupa_dist.duplicates.tables import as_frame, expand, filled, in_slices, pack, unpack
 from lupa_dist.engine import Table
 
 ENDS = ("first", "rows", "id", "text")
 """What a link tells of each of its two values, under these names followed by `_1` and `_2`."""
 
+V = TypeVar("V")
+
 _TILED_PAIRS = 2000
 """A bucket with fewer pairs is not worth a call of its own: its pairs are listed with those of the others."""
 
 
-def link_schema(values: pa.Schema) -> pa.Schema:
+class Matcher(Protocol[V]):
+    """Finds the matches among pairs of values, which it holds in a form of its own."""
+
+    @property
+    def fields(self) -> list[tuple[str, pa.DataType]]:
+        """What `sign` adds to a value before it is sent."""
+
+    @property
+    def details(self) -> list[pa.Field]:
+        """What `detail` tells of a link."""
+
+    def sign(self, texts: pa.Array | pa.ChunkedArray, /) -> dict[str, pa.Array]: ...
+
+    def signed(self, texts: pa.Array) -> V: ...
+
+    def received(self, copies: pa.Table) -> V: ...
+
+    def detail(self, values: V, a: np.ndarray, b: np.ndarray, /) -> dict[str, np.ndarray]: ...
+
+    def among(self, left: V, right: V, a: np.ndarray, b: np.ndarray) -> Iterator[Found]: ...
+
+    def across(self, left: V, right: V, rows: range, columns: range, mask: Mask) -> Iterator[Found]: ...
+
+    def probe(self, probes: V, values: V) -> Iterator[Found]:
+        """The matches of a few values among many, whether or not they are candidates."""
+
+
+def link_schema(values: pa.Schema, details: Sequence[pa.Field] = ()) -> pa.Schema:
     """A row is a link, or a tally of the pairs of values and of rows that were compared."""
     ends = [(f"{name}_{end}", values.field(name).type) for name in ENDS for end in (1, 2)]
-    return pa.schema([*ends, ("distance", pa.float64()), ("compared", pa.int64()), ("compared_rows", pa.int64())])
+    return pa.schema(
+        [*ends, ("distance", pa.float64()), ("compared", pa.int64()), ("compared_rows", pa.int64()), *details]
+    )
 
 
 @dataclass(frozen=True)
 class Linker:
     scheme: Scheme
-    sieve: Sieve
+    sieve: Matcher[Any]
 
     def links(self, values: Table, batch: int = 0, batches: int = 1) -> Table:
         """Every matching candidate pair, once. Batches share out the buckets."""
         placed = [("key", pa.uint64()), ("role", pa.int8()), ("band", pa.int16()), ("segment", pa.int32())]
         prints = [("prints", pa.binary(2 * self.scheme.bands))] if self.scheme.bands else []
         copies = pa.schema([*placed, *prints, *self.sieve.fields, *(values.schema.field(name) for name in ENDS)])
-        schema = link_schema(values.schema)
+        schema = link_schema(values.schema, self.sieve.details)
         sent = values.transform(partial(self._send, copies, batch, batches), copies)
         return sent.exchange(partial(self._compare, schema), schema)
 
     def _send(self, schema: pa.Schema, batch: int, batches: int, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         for values in tables:
             marks = self.scheme.marks(as_frame(values))
-            own = {name: values[name] for name in ENDS} | self.sieve.sign(to_numpy(values["text"]))
+            own = {name: values[name] for name in ENDS} | self.sieve.sign(values["text"])
             own |= {"segment": marks.segment} | ({"prints": pack(marks.prints)} if self.scheme.bands else {})
             carried = pa.table(own).combine_chunks()
             for band, indices, keys, roles in self.scheme.placements(marks, to_numpy(values["id"])):
@@ -89,9 +121,9 @@ def _gathered(many: Iterator[Found], size: int = 1 << 15) -> Iterator[Found]:
 class _Buckets:
     """Copies sorted by bucket and role. Each meets a range of those after it."""
 
-    def __init__(self, copies: pa.Table, sieve: Sieve, reach: int) -> None:
+    def __init__(self, copies: pa.Table, sieve: Matcher[Any], reach: int) -> None:
         self.copies, self.sieve, self.reach = copies, sieve, reach
-        self.signed = Signed(copies)
+        self.signed = sieve.received(copies)
         self.role, self.band, self.segment, self.rows = (
             to_numpy(copies[n]) for n in ("role", "band", "segment", "rows")
         )
@@ -120,7 +152,7 @@ class _Buckets:
         swap = to_numpy(pc.greater(self.signed.text.take(a), self.signed.text.take(b)))
         ends = {1: np.where(swap, b, a), 2: np.where(swap, a, b)}
         columns = {f"{name}_{end}": self.copies[name].take(indices) for name in ENDS for end, indices in ends.items()}
-        return filled(schema, len(a), distance=distance, **columns)
+        return filled(schema, len(a), distance=distance, **columns, **self.sieve.detail(self.signed, a, b))
 
     def _listed(self, a: np.ndarray, b: np.ndarray) -> Iterator[Found]:
         band = self.band[a]

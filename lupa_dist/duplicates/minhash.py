@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from lupa_dist.columns.hashing import mix
 from lupa_dist.duplicates.tables import in_slices
@@ -20,6 +21,9 @@ class MinHash:
     rows: int
     q: int
     seed: int
+
+    def of_values(self, values: pl.DataFrame) -> np.ndarray:
+        return self.of(values["text"].to_numpy())
 
     def of(self, texts: np.ndarray) -> np.ndarray:
         """A hash for each text and band. Texts agree on one with probability `jaccard ** rows`.

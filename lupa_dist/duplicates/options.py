@@ -22,11 +22,11 @@ Place = Annotated[
 
 class MatchOptions(Options):
     columnas: Names | None = None
-    """The columns to compare, joined; by default the text ones, if they are one or two."""
-    metodo: Method = "jw"
-    """The string distance."""
-    umbral: float = Field(0.10, ge=0, allow_inf_nan=False)
-    """A pair matches at this distance or less. For edit distances it is a count."""
+    """The columns to compare; by default every informative one."""
+    metodo: Literal["campos", Method] | None = None
+    """`campos`, field by field, which is the default for several columns; or a string distance, by default `jw`."""
+    umbral: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """A pair matches at this distance or less: 0.1, or 0.5 with `campos`, where it is 1 less the probability."""
     p: float = Field(0.1, ge=0, le=0.25)
     """Jaro-Winkler's weight for a shared prefix."""
     normalizar: Any = None
@@ -74,13 +74,23 @@ class MatchOptions(Options):
 
     @model_validator(mode="after")
     def _threshold_suits_method(self) -> Self:
-        if not self.distance.counts_edits and self.umbral > 1:
-            raise ValueError(f"Option 'umbral': {self.metodo} distances run from 0 to 1. Give a share, such as 0.1")
+        if not self.distance.counts_edits and self.threshold > 1:
+            raise ValueError(
+                f"Option 'umbral': {self.metodo or 'jw'} distances run from 0 to 1. Give a share, such as 0.1"
+            )
         return self
 
     @property
     def distance(self) -> Distance:
-        return Distance(self.metodo, self.p)
+        return Distance("jw" if self.metodo in (None, "campos") else self.metodo, self.p)
+
+    @property
+    def threshold(self) -> float:
+        return (0.5 if self.metodo == "campos" else 0.1) if self.umbral is None else self.umbral
+
+    def with_method(self, method: str) -> Self:
+        chosen = self.model_copy(update={"metodo": method})
+        return chosen.model_copy(update={"umbral": chosen.threshold})
 
 
 class OutputOptions(Options):

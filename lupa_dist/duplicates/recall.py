@@ -55,7 +55,7 @@ class Probe(Scan[Misses]):
         marks = [scheme.marks(side) for side in sides]
         ids = [side["id"].to_numpy() for side in sides]
         rows = values["rows"].to_numpy()
-        for a, b, _ in sieve.across(left, right, range(len(ids[0])), range(len(ids[1])), lambda i, j: None):
+        for a, b, _ in sieve.probe(left, right):
             lost = scheme.owner(marks[0].take(a), marks[1].take(b)) == scheme.bands
             if self.cut is not None:
                 lost |= np.maximum(lot(ids[0][a]), lot(ids[1][b])) > np.uint64(self.cut)
@@ -68,6 +68,11 @@ def probes_wanted(values: int, found: int) -> int:
     """Enough for the probes to have about a thousand matches, unless that would cost more than a few seconds."""
     enough = _WANTED_MATCHES * values / (2 * max(1, found))
     return max(_USUAL_PROBES, math.ceil(min(enough, _AFFORDABLE_PAIRS / values)))
+
+
+def probes_by_field(values: int) -> int:
+    """Weighing fields costs more than a distance, so a large table gets fewer."""
+    return int(np.clip(_AFFORDABLE_PAIRS / values, _USUAL_PROBES // 10, _USUAL_PROBES))
 
 
 def recall_interval(found: int, missed: np.ndarray, values: int) -> tuple[float | None, float, float]:

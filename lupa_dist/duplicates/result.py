@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
 from lupa_dist.columns import Field
 from lupa_dist.duplicates.choice import Unavailable
+from lupa_dist.duplicates.fields.records import DIFFERENT, EQUAL
 from lupa_dist.duplicates.options import MatchOptions
 from lupa_dist.duplicates.run import DuplicateRun
 from lupa_dist.duplicates.scope import blank_scope, forecast_of, measured_scope
@@ -35,6 +37,10 @@ _PAIRS = layout(
     "fila_1:count fila_2:count distancia:real tipo_par igualo_normalizar:flag metodo p:real umbral:real "
     "evidencia_1 evidencia_2 proteccion_evidencia"
 )
+_GROUPS = layout(
+    "grupo:count n_filas:count n_valores:count distancia_maxima:real probabilidad_minima:real filas evidencia"
+)
+_FIELDS = layout("columna comparada_como repite m:real u:real peso_igual:real peso_distinto:real")
 
 
 @stored_as("DuplicadosAproximados")
@@ -48,6 +54,10 @@ class DuplicadosAproximados(Shown):
     estimacion: dict[str, Any]
     disponible: bool = True
     razon: str | None = None
+    grupos: pd.DataFrame = field(default_factory=lambda: table([], _GROUPS))
+    """The largest first and, of one size, the least certain."""
+    campos: pd.DataFrame = field(default_factory=lambda: table([], _FIELDS))
+    """With `metodo="campos"`: how each column was compared, and what it weighs."""
 
     def a_json(self) -> dict[str, Any]:
         """Every part as JSON values, with tables as lists of records."""
@@ -65,7 +75,7 @@ class DuplicadosAproximados(Shown):
             recall += f" (estimado, {scope['recall_limite_inferior']:.3f} to {scope['recall_limite_superior']:.3f})"
         return (
             f"<DuplicadosAproximados: {scope['n_pares_hallados']:,} pairs in {scope['n_filas_total']:,} rows, "
-            f"{len(self.pares):,} listed; {scope['estrategia']}, recall {recall}>"
+            f"{len(self.pares):,} listed; {scope['estrategia']}, recall of the search {recall}>"
         )
 
 
@@ -98,12 +108,53 @@ def result_of(run: DuplicateRun, protection: Protection) -> DuplicadosAproximado
         keys = {name: [str(protection.key(key, *subject.key)) for key in pairs[name]] for name in ("fila_1", "fila_2")}
         pairs = pairs.with_columns(pl.Series(name, shown, pl.String) for name, shown in keys.items())
     kinds = _PAIRS | dict.fromkeys(("fila_1", "fila_2") if pairs["fila_1"].dtype == pl.String else (), "text")
+    kinds |= {each.name: "real" for each in search.linker.sieve.details}
     listed = pd.DataFrame({name: pd.Series(pairs[name].to_list(), dtype=DTYPES[kind]) for name, kind in kinds.items()})
     read = (*subject.fields, *subject.block, *subject.key)
-    columns = [ColumnDraft(field, field.name, {}) for field in dict.fromkeys(read)]
+    columns = [ColumnDraft(each, each.name, {}) for each in dict.fromkeys(read)]
     outcomes: list[Outcome] = list(findings_of(run))
     findings = publish(Draft({}, {}, columns, outcomes, "tabla_completa", 2, protection), options.idioma).hallazgos
-    return DuplicadosAproximados(listed, findings, measured_scope(run), forecast_of(search))
+    return DuplicadosAproximados(
+        listed, findings, measured_scope(run), forecast_of(search), grupos=_groups(run, protection), campos=_fields(run)
+    )
+
+
+def _groups(run: DuplicateRun, protection: Protection) -> pd.DataFrame:
+    subject, language = run.search.subject, run.search.options.idioma
+
+    def name(row: Any) -> Any:
+        return protection.key(row, *subject.key) if subject.key else row
+
+    rows = [
+        {
+            "grupo": name(group["group"]),
+            "n_filas": group["rows"],
+            "n_valores": group["values"],
+            "distancia_maxima": group["distance"],
+            "probabilidad_minima": 1 - group["distance"] if run.search.by_field else None,
+            "filas": list(map(name, group["name"])),
+            "evidencia": [protection.evidence(text, language, *subject.fields) for text in group["stored"]],
+        }
+        for group in run.groups.first.iter_rows(named=True)
+    ]
+    return table(rows, _GROUPS | ({"grupo": "text"} if any(isinstance(row["grupo"], str) for row in rows) else {}))
+
+
+def _fields(run: DuplicateRun) -> pd.DataFrame:
+    if not (plan := run.search.by_field):
+        return table([], _FIELDS)
+    weights, rows = plan.matcher.weights, []
+    for each, bits, chance in zip(plan.subject.compared, weights.matches.by_level, weights.chances, strict=True):
+        equal, different = (float(bits[level] - np.log2(chance.by_level[level])) for level in (EQUAL, DIFFERENT))
+        rows.append(
+            {
+                "columna": each.field.name,
+                "comparada_como": each.kind,
+                "repite": [plan.matcher.names[p] for p in each.parts],
+            }
+            | {"m": 2 ** bits[EQUAL], "u": chance.by_level[EQUAL], "peso_igual": equal, "peso_distinto": different}
+        )
+    return table(rows, _FIELDS)
 
 
 def findings_of(run: DuplicateRun) -> Iterator[Finding]:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
+from lupa_dist.arrays import from_polars
 from lupa_dist.duplicates import frames
 from lupa_dist.duplicates.batches import Writer
 from lupa_dist.duplicates.closest import ClosestPairs, FindRows, Summarise, row_pairs, shortlist
-from lupa_dist.duplicates.recall import Probe, probes_wanted, recall_interval
+from lupa_dist.duplicates.components import labelled
+from lupa_dist.duplicates.fields.matcher import PROBABILITY
+from lupa_dist.duplicates.groups import CloseGroups, Groups, ListGroups, group_rows_shown
+from lupa_dist.duplicates.recall import Probe, probes_by_field, probes_wanted, recall_interval
 from lupa_dist.duplicates.search import MOST_LISTED, Search
+from lupa_dist.duplicates.survey import MOST_GROUPS
 from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorOpcion
 
@@ -36,6 +42,8 @@ class DuplicateRun:
     recall: Recall
     pairs: pl.DataFrame
     """The listed pairs of rows, unmasked."""
+    groups: Groups
+    """Its `first` has the names and stored texts of some rows, unmasked."""
     writer: Writer | None
 
     @property
@@ -46,11 +54,19 @@ class DuplicateRun:
 def run(search: Search, writer: Writer | None = None) -> DuplicateRun:
     if writer and writer.options.destino_pares:
         check_equal_pairs(search)
-    links = writer.links() if writer else search.links()
+    links = writer.links() if writer else search.links(details=False)
+    full = writer.with_texts(links) if writer else links
     if writer:
         writer.write("destino_pares", lambda: all_pairs(search, links))
-        writer.write("destino_grupos", lambda: all_groups(search, links))
-    outcome = search.measure(writer.with_texts(links) if writer else links, Summarise(search.listed))
+        writer.write("destino_grupos", lambda: all_groups(search, full))
+    census = search.taken.census
+    listing = census.most_repeated["id"].to_numpy(), min(search.listed, MOST_GROUPS)
+    if search.rounds:
+        (outcome,) = search.measure(full, Summarise(search.listed))
+        (groups,) = search.measure(_labelled(search, full), ListGroups(*listing))
+    else:
+        outcome, groups = search.measure(full, Summarise(search.listed), CloseGroups(*listing, bool(search.by_field)))
+    groups = groups.with_copies(replace(census, most_repeated=search.named(census.most_repeated)))
     found = outcome.row_pairs + search.taken.census.equal_pairs
     if min(found, search.options.max_resultados) > MOST_LISTED:
         raise ErrorOpcion(
@@ -58,20 +74,37 @@ def run(search: Search, writer: Writer | None = None) -> DuplicateRun:
             "Lower it, and get them all with pares_duplicados or destino_pares."
         )
     entries = shortlist(outcome.closest, search.taken.census.repeated, search.listed)
-    (members,) = search.planner.measure(FindRows.behind(entries, search.subject))
-    return DuplicateRun(search, outcome, _recall(search, outcome), row_pairs(entries, members.rows), writer)
+    (members,) = search.planner.measure(FindRows.behind(entries, groups.first, search.subject))
+    pairs, groups = (
+        row_pairs(entries, members.rows),
+        replace(groups, first=group_rows_shown(groups.first, members.rows)),
+    )
+    return DuplicateRun(search, outcome, _recall(search, outcome), _detailed(pairs, search), groups, writer)
+
+
+def _detailed(pairs: pl.DataFrame, search: Search) -> pl.DataFrame:
+    """Equal records match whatever their weights say."""
+    if not search.by_field:
+        return pairs
+    matcher, first = search.by_field.matcher, np.arange(len(pairs))
+    records = matcher.signed(from_polars(pl.concat([pairs["text_1"], pairs["text_2"]])))
+    return pairs.with_columns(
+        **matcher.detail(records, first, first + len(pairs)) | {PROBABILITY: 1 - pl.col("distancia")}
+    )
 
 
 def _recall(search: Search, outcome: ClosestPairs) -> Recall:
     census = search.whole.census
     if 2 * outcome.compared == census.values * (census.values - 1):
         return Recall()
-    probes = census.sample.head(search.options.muestra_recall or probes_wanted(census.values, outcome.links))
+    is_narrowed = bool(search.by_field and search.by_field.matcher.probed)
+    wanted = probes_by_field(census.values) if search.by_field else probes_wanted(census.values, outcome.links)
+    probes = census.sample.head(search.options.muestra_recall or wanted)
     values = search.whole.subject.values(search.planner.table)
-    misses = search.measure(values, Probe(search.linker, probes, search.subject.cut))
+    (misses,) = search.measure(values, Probe(search.linker, probes, search.subject.cut))
     blocked = round(float(probes["rows"].to_numpy() @ misses.blocked_rows) * census.values / (2 * len(probes)))
     interval = recall_interval(outcome.links, misses.values, census.values)
-    return Recall(*interval, len(probes), len(probes) == census.values, blocked)
+    return Recall(*interval, len(probes), len(probes) == census.values and not is_narrowed, blocked)
 
 
 def check_equal_pairs(search: Search) -> None:
@@ -87,7 +120,11 @@ def all_pairs(search: Search, links: Table) -> Table:
 
 
 def all_groups(search: Search, links: Table) -> Table:
-    return frames.groups(frames.value_pairs(links), _members(search), search.heavy)
+    return frames.groups(_labelled(search, links), _members(search), search.heavy)
+
+
+def _labelled(search: Search, links: Table) -> Table:
+    return labelled(links, search.rounds, cautious=bool(search.by_field))
 
 
 def _members(search: Search) -> Table:

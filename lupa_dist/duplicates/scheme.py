@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,14 @@ _FEW_PARTS = 8
 _LEAST_SEEN = 8
 
 
+class Bands(Protocol):
+    @property
+    def bands(self) -> int: ...
+
+    def of_values(self, values: pl.DataFrame) -> np.ndarray:
+        """A hash for each value and band. Zero keeps a value out of that band."""
+
+
 @dataclass(frozen=True)
 class Placement:
     """The block, window segment and LSH buckets of some values."""
@@ -37,6 +46,8 @@ class Placement:
     """The stretch of the sorted values. Neighbouring stretches are compared in full."""
     keys: np.ndarray
     """The bucket of each value in each band."""
+    absent: np.ndarray
+    """Where it has a bucket of its own, to which it need not be sent."""
 
     @property
     def prints(self) -> np.ndarray:
@@ -47,12 +58,12 @@ class Placement:
         return mix(self.block + mix((self.segment + shift).astype(np.int64)))
 
     def take(self, indices: np.ndarray) -> Placement:
-        return Placement(self.block[indices], self.segment[indices], self.keys[indices])
+        return Placement(self.block[indices], self.segment[indices], self.keys[indices], self.absent[indices])
 
 
 @dataclass(frozen=True, eq=False)
 class Scheme:
-    minhash: MinHash | None = None
+    hasher: Bands | None = None
     bounds: pl.Series | None = None
     """The sort keys at which segments start. None with LSH means no window."""
     blocked: bool = False
@@ -63,41 +74,51 @@ class Scheme:
     """The values in the largest bucket, as the sample has it."""
 
     @classmethod
-    def fitted(cls, sample: pl.DataFrame, values: int, options: MatchOptions, *, lsh: bool) -> Scheme:
-        """Cut the sorted values into segments and find the hot buckets, both from the sample."""
+    def fitted(
+        cls, sample: pl.DataFrame, values: int, options: MatchOptions, *, lsh: bool, keys: Bands | None = None
+    ) -> Scheme:
+        """Cut the sorted values into segments and find the hot buckets, both from the sample.
+
+        With `keys`, those are the bands, and there is no window.
+        """
         scale = values / max(1, len(sample))
         scheme = cls(blocked=bool(options.bloquear_por))
-        if lsh:
+        if lsh and keys:
+            scheme = replace(scheme, hasher=keys)
+        elif lsh:
             minhash = MinHash(options.lsh_bandas, options.lsh_filas, options.lsh_q, options.semilla)
             step = max(1, round(options.lsh_ventana / max(1, scale)))
             bounds = scheme._sort_keys(sample).sort().gather_every(step, step) if options.lsh_ventana else None
-            scheme = replace(scheme, minhash=minhash, bounds=bounds)
+            scheme = replace(scheme, hasher=minhash, bounds=bounds)
         marks = scheme.marks(sample)
-        keys, seen = np.unique(marks.keys if lsh else marks.window_keys(), return_counts=True)
+        buckets, seen = np.unique(marks.keys if lsh else marks.window_keys(), return_counts=True)
         sizes = seen * scale
         hot = (sizes > options.lsh_max_cubeta) & (seen >= (_LEAST_SEEN if scale > 1 else 0))
         # Each value of a bucket in g parts is sent g times, so g grows only as fast as tasks need it to.
         parts = np.minimum(sizes[hot] / options.lsh_max_cubeta, np.maximum(_FEW_PARTS, sizes[hot] / _TASK_VALUES))
-        return replace(scheme, hot=keys[hot], parts=np.ceil(parts).astype(np.int64), largest=int(sizes.max(initial=0)))
+        return replace(
+            scheme, hot=buckets[hot], parts=np.ceil(parts).astype(np.int64), largest=int(sizes.max(initial=0))
+        )
 
     @property
     def bands(self) -> int:
-        return self.minhash.bands if self.minhash else 0
+        return self.hasher.bands if self.hasher else 0
 
     @property
     def reach(self) -> int:
         """How many segments apart the window compares."""
-        return -1 if self.minhash and self.bounds is None else 1
+        return -1 if self.hasher and self.bounds is None else 1
 
     def marks(self, values: pl.DataFrame) -> Placement:
         block = values["block"].to_numpy()
         segment = np.zeros(len(values), np.int32)
         if self.bounds is not None and len(self.bounds) and len(values):
             segment = self.bounds.search_sorted(self._sort_keys(values), "right").to_numpy().astype(np.int32)
-        if not self.minhash:
-            return Placement(block, segment, np.zeros((len(values), 0), np.uint64))
-        salts = np.arange(self.bands, dtype=np.uint64)
-        return Placement(block, segment, mix(self.minhash.of(values["text"].to_numpy()) + block[:, None] + salts))
+        if not self.hasher:
+            return Placement(block, segment, np.zeros((len(values), 0), np.uint64), np.zeros((len(values), 0), bool))
+        hashes, salts = self.hasher.of_values(values), np.arange(self.bands, dtype=np.uint64)
+        keys = np.where(absent := hashes == 0, values["id"].to_numpy()[:, None], hashes)
+        return Placement(block, segment, mix(keys + block[:, None] + salts), absent)
 
     def owner(self, left: Placement, right: Placement) -> np.ndarray:
         """For aligned pairs, `WINDOW`, the band that compares them, or `bands` if none does."""
@@ -112,13 +133,16 @@ class Scheme:
     def placements(self, marks: Placement, ids: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         """Batches of copies to send: their band, and the index, bucket and role of each."""
         everyone = np.arange(len(ids))
-        if not self.minhash:
+        if not self.hasher:
             yield from ((WINDOW, *copies) for copies in self._split(marks.window_keys(), ids))
         elif self.bounds is not None:
             yield WINDOW, everyone, marks.window_keys(), np.full(len(ids), HOME)
             yield WINDOW, everyone, marks.window_keys(-1), np.full(len(ids), GUEST)
         for band in range(self.bands):
-            yield from ((band, *copies) for copies in self._split(marks.keys[:, band], ids))
+            sent = np.flatnonzero(~marks.absent[:, band])
+            yield from (
+                (band, sent[some], keys, roles) for some, keys, roles in self._split(marks.keys[sent, band], ids[sent])
+            )
 
     def _split(self, keys: np.ndarray, ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """A hot bucket becomes one bucket for each of its parts and one for each pair of parts."""

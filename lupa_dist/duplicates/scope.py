@@ -16,12 +16,12 @@ from lupa_dist.messages import Text
 _PLANNED = """columnas estrategia modo_comparacion muestreado n_filas_total n_filas_validas n_filas_muestra n_valores
 n_valores_muestra n_pares_posibles largo_maximo lsh_bandas lsh_filas lsh_q lsh_ventana lsh_max_cubeta
 lsh_cubetas_divididas lsh_cubeta_mayor bloqueo_por bloqueo_n_bloques bloqueo_pares_alcanzables
-bloqueo_pares_fuera_alcance"""
+bloqueo_pares_fuera_alcance claves_candidatas pesos_aprendidos"""
 _MEASURED = """comparacion_exhaustiva n_candidatos n_pares_comparados n_pares_sin_comparar n_pares_hallados
 n_pares_exactos n_pares_exactos_normalizados n_pares_aproximados n_pares_valores n_pares_mostrados truncado
 distancia_corte n_en_distancia_corte corte_en_empate recall_estimado recall_limite_inferior recall_limite_superior
 recall_estado recall_confianza recall_muestra recall_motivo bloqueo_pares_perdidos_estimados n_lotes n_lotes_reanudados
-corrida n_pasadas"""
+corrida n_pasadas n_grupos n_filas_en_grupos n_grupos_mostrados recall_alcance"""
 
 
 def blank_scope(options: MatchOptions, *, measured: bool) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def planned_scope(search: Search) -> dict[str, Any]:
     scope = blank_scope(options, measured=False) | {
         "columnas": [field.name for field in whole.subject.fields],
         "estrategia": search.strategy,
-        "modo_comparacion": "lsh" if search.lsh else "teselas",
+        "modo_comparacion": search.strategy if search.lsh else "teselas",
         "muestreado": taken is not whole,
         "n_filas_total": search.planner.log.rows_in_scope,
         "n_filas_validas": whole.census.rows,
@@ -50,8 +50,15 @@ def planned_scope(search: Search) -> dict[str, Any]:
         "largo_maximo": search.extent.longest,
         "metricas_estimadas": ["lsh_cubeta_mayor"] * (search.lsh and len(taken.census.sample) < taken.census.values),
     }
+    if plan := search.by_field:
+        keys = [[f"{plan.matcher.names[field]}:{form}" for field, form in key] for key in plan.bands.keys]
+        scope |= {
+            "claves_candidatas": keys if search.lsh else None,
+            "pesos_aprendidos": plan.matcher.weights.is_learned,
+        }
     if search.lsh:
-        scope |= options.model_dump(include={"lsh_bandas", "lsh_filas", "lsh_q", "lsh_ventana", "lsh_max_cubeta"})
+        own = set() if plan else {"lsh_bandas", "lsh_filas", "lsh_q", "lsh_ventana"}
+        scope |= options.model_dump(include={*own, "lsh_max_cubeta"})
         scope |= {"lsh_cubetas_divididas": int((scheme.parts > 1).sum()), "lsh_cubeta_mayor": scheme.largest}
     if options.bloquear_por:
         scope |= {
@@ -87,6 +94,10 @@ def measured_scope(run: DuplicateRun) -> dict[str, Any]:
         "recall_confianza": None if recall.exact else CONFIDENCE,
         "recall_muestra": recall.probes,
         "bloqueo_pares_perdidos_estimados": recall.blocked_pairs if search.options.bloquear_por else None,
+        "n_grupos": run.groups.count,
+        "n_filas_en_grupos": run.groups.rows,
+        "n_grupos_mostrados": len(run.groups.first),
+        "recall_alcance": Text("duplicados.recall_alcance").render(search.options.idioma),
         "n_pasadas": search.planner.passes,
     }
     if recall.value is None:

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from lupa_dist.duplicates.choice import OverBudget, Unavailable
+from lupa_dist.duplicates.choice import Choice, OverBudget, check_length
+from lupa_dist.duplicates.components import rounds_for
 from lupa_dist.duplicates.forecast import candidate_share
 from lupa_dist.duplicates.links import Linker
 from lupa_dist.duplicates.options import MatchOptions
@@ -21,6 +22,8 @@ from lupa_dist.errors import ErrorOpcion
 from lupa_dist.planner import Planner, Scope, Steps, Task, ask, both, done
 
 MOST_LISTED = 5_000_000
+
+_ALL_PAIRS_BY_FIELD = 2_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,25 +46,20 @@ class Search:
     def __init__(
         self,
         planner: Planner,
-        subject: Subject,
-        options: MatchOptions,
+        choice: Choice,
         *,
         named: bool = False,
         alongside: Steps[Any] | None = None,
     ) -> None:
-        self.planner, self.options = planner, options
+        subject, options = choice.subject, choice.options
+        self.planner, self.options, self.by_field = planner, options, choice.by_field
         self.listed = int(min(options.max_resultados, MOST_LISTED))
         if named and not (subject.key or subject.ordered):
             raise ErrorOpcion("This input has no row order, so its rows have no positions. Name them with clave=.")
         tasks: list[Task] = [CountValues(subject, self.listed), ChecksumRows(subject)]
         tasks += [BadKeys(subject)] if named and subject.key else []
         (census, self.extent, *keys), self.alongside = planner.run(both(ask(*tasks), alongside or done(None)))
-        if self.extent.longest > options.max_largo_valor:
-            names = [field.name for field in subject.fields]
-            facts = {"columnas": names, "columnas_excluidas_largo": names, "largo_maximo": self.extent.longest}
-            raise Unavailable(
-                "largo", facts, nombres=names, largo=self.extent.longest, tope=int(options.max_largo_valor)
-            )
+        check_length(self.extent.longest, subject, options)
         if keys and (bad := keys[0]["rows"]):
             raise ErrorOpcion(
                 f"Option 'clave': it is null or repeated in {bad:,} rows, so it cannot name every row. "
@@ -72,7 +70,8 @@ class Search:
         share = (wanted / max(1, census.values)) ** 2
         all_pairs_fit = self.whole.value_pairs * share <= options.max_pares
         capped = options.max_pares < MatchOptions.model_fields["max_pares"].default
-        self.lsh = options.estrategia == "lsh" or (options.estrategia == "auto" and not all_pairs_fit and not capped)
+        is_many = not all_pairs_fit or bool(self.by_field and self.whole.value_pairs * share > _ALL_PAIRS_BY_FIELD)
+        self.lsh = options.estrategia == "lsh" or (options.estrategia == "auto" and is_many and not capped)
         if not (self.lsh or all_pairs_fit):
             wanted = min(wanted, census.values * math.sqrt(options.max_pares / self.whole.value_pairs))
         self.taken = self.whole if wanted >= census.values else self._sampled(max(1, int(wanted)))
@@ -83,9 +82,14 @@ class Search:
         # A scheme looks tidier on the sample that it was fitted to than on the table, so the forecast gets its own.
         half = len(sample) // 2
         fitting, checking = (sample[:half], sample[half:]) if self.lsh and len(sample) < values else (sample, sample)
-        scheme = Scheme.fitted(fitting, values, options, lsh=self.lsh)
-        sieve = Sieve.fitted(sample["text"].to_numpy(), options.distance, options.umbral, options.bloque)
-        self.linker = Linker(scheme, sieve)
+        scheme = Scheme.fitted(
+            fitting, values, options, lsh=self.lsh, keys=self.by_field.bands if self.by_field else None
+        )
+        if self.by_field:
+            self.linker = Linker(scheme, self.by_field.matcher)
+        else:
+            texts = sample["text"].to_numpy()
+            self.linker = Linker(scheme, Sieve.fitted(texts, options.distance, options.threshold, options.bloque))
         self.forecast, self.examined = self.taken.value_pairs, 0
         if self.lsh:
             share, self.examined = candidate_share(scheme, checking, options.lsh_muestra_estimacion)
@@ -94,7 +98,7 @@ class Search:
     def _population(self, subject: Subject, census: Census) -> Population:
         if not subject.block:
             return Population(subject, census, 1, math.comb(census.values, 2), math.comb(census.rows, 2))
-        return Population(subject, census, **self.measure(subject.values(self.planner.table), Blocks()).sums)
+        return Population(subject, census, **self.measure(subject.values(self.planner.table), Blocks())[0].sums)
 
     def _sampled(self, size: int) -> Population:
         census = self.whole.census
@@ -102,11 +106,11 @@ class Search:
         subject = replace(self.whole.subject, cut=cut)
         return self._population(subject, *self.planner.measure(CountValues(subject, self.listed)))
 
-    def measure(self, derived: Table, task: Task) -> Any:
-        """One task on a table derived from the input. It counts as a pass."""
+    def measure(self, derived: Table, *tasks: Task) -> list[Any]:
+        """Tasks on a table derived from the input. It counts as a pass."""
         planner, progress = self.planner, self.planner.progress
         planner.passes += 1
-        return Planner(derived, Scope(), progress and (lambda _: progress(planner.passes))).measure(task)[0]
+        return Planner(derived, Scope(), progress and (lambda _: progress(planner.passes))).measure(*tasks)
 
     def check_budget(self) -> None:
         if self.forecast > self.options.presupuesto_pares:
@@ -114,7 +118,14 @@ class Search:
 
     @property
     def strategy(self) -> str:
-        return "lsh" if self.lsh else "teselas" if self.taken is self.whole else "muestra"
+        if self.lsh:
+            return "claves" if self.by_field else "lsh"
+        return "teselas" if self.taken is self.whole else "muestra"
+
+    @property
+    def rounds(self) -> int:
+        """Of bringing links together, to close the groups."""
+        return rounds_for(self.forecast if self.by_field else min(self.forecast, 4 * self.taken.census.values))
 
     @property
     def subject(self) -> Subject:
@@ -124,13 +135,19 @@ class Search:
     @property
     def heavy(self) -> pl.DataFrame:
         """The `id` and the `first` name of the values that are on very many rows."""
-        heavy = self.taken.census.heavy
+        return self.named(self.taken.census.heavy)
+
+    def named(self, values: pl.DataFrame) -> pl.DataFrame:
+        """Values of the census, under the final name of their `first` row."""
         if self.subject.by_position:
-            return heavy.with_columns(first=self.planner.positions.in_table(heavy["first"].to_numpy()))
-        return heavy
+            return values.with_columns(first=self.planner.positions.in_table(values["first"].to_numpy()))
+        return values
 
     def values(self) -> Table:
         return self.subject.values(self.planner.table)
 
-    def links(self, batch: int = 0, batches: int = 1) -> Table:
-        return self.linker.links(self.values(), batch, batches)
+    def links(self, batch: int = 0, batches: int = 1, *, details: bool = True) -> Table:
+        linker = self.linker
+        if self.by_field and not details:
+            linker = replace(linker, sieve=replace(self.by_field.matcher, explains=False))
+        return linker.links(self.values(), batch, batches)

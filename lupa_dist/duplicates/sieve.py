@@ -88,8 +88,8 @@ class Sieve:
     def fields(self) -> list[tuple[str, pa.DataType]]:
         return [("bits", pa.binary(len(self.questions[0]) // 8)), ("length", pa.uint8()), ("head", pa.uint64())]
 
-    def sign(self, texts: np.ndarray) -> dict[str, pa.Array]:
-        repeats, counters = self.questions
+    def sign(self, cells: pa.Array | pa.ChunkedArray) -> dict[str, pa.Array]:
+        texts, (repeats, counters) = to_numpy(cells), self.questions
         sizes = lengths(texts)
         counts = (_slot_counts(texts[some], self.slots) for some in in_slices(sizes + _SLOTS, 1 << 20))
         bits = [np.packbits(each[:, counters] > repeats, axis=1) for each in counts]
@@ -100,7 +100,20 @@ class Sieve:
         }
 
     def signed(self, texts: pa.Array) -> Signed:
-        return Signed(pa.table({"text": texts, **self.sign(to_numpy(texts))}))
+        return Signed(pa.table({"text": texts, **self.sign(texts)}))
+
+    def received(self, copies: pa.Table) -> Signed:
+        return Signed(copies)
+
+    @property
+    def details(self) -> list[pa.Field]:
+        return []
+
+    def detail(self, values: Signed, a: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:
+        return {}
+
+    def probe(self, probes: Signed, values: Signed) -> Iterator[Found]:
+        return self.across(probes, values, range(len(probes.text)), range(len(values.text)), lambda i, j: None)
 
     @lazy
     def _limits(self) -> np.ndarray:

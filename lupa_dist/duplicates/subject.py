@@ -87,15 +87,12 @@ class Subject(ReadsColumns):
         return map(self.spellings, self.chunks(tables))
 
     def _read(self, chunk: Chunk) -> pl.DataFrame:
-        stored, normal = [], []
-        for field, profile in zip(self.fields, self.profiles, strict=True):
-            distinct, codes = distinct_texts(chunk, field)
-            stored.append(to_polars(distinct).gather(codes))
-            normal.append(to_polars(profile.apply(distinct)).gather(codes))
-        text, raw = _joined(normal), _joined(stored)
+        text, compared = self._text(chunk)
+        raw = joined(
+            [to_polars(distinct).gather(codes) for distinct, codes in (distinct_texts(chunk, f) for f in self.fields)]
+        )
         block = chunk.row_hashes(self.block)[0] if self.block else np.zeros(len(chunk), np.uint64)
         ids = mix(hash_bytes(from_polars(text))[0] + mix(block + np.uint64(self.seed)))
-        compared = np.logical_or.reduce([(part.str.strip_chars() != "").to_numpy() for part in normal])
         if self.cut is not None:
             compared &= lot(ids) <= np.uint64(self.cut)
         spelling = hash_bytes(from_polars(raw))[0]
@@ -103,10 +100,24 @@ class Subject(ReadsColumns):
         keys = [to_polars(decoded(chunk.column(field).array).cast(_key_type(field))) for field in self.key]
         return pl.DataFrame(own | {"name": self._names(chunk, keys)} | {f"key{n}": key for n, key in enumerate(keys)})
 
+    def _text(self, chunk: Chunk) -> tuple[pl.Series, np.ndarray]:
+        """What is compared of each row, and whether there is anything to compare."""
+        cells = (distinct_texts(chunk, field) for field in self.fields)
+        normal = [
+            to_polars(p.apply(distinct)).gather(codes)
+            for p, (distinct, codes) in zip(self.profiles, cells, strict=True)
+        ]
+        return joined(normal), np.logical_or.reduce([(part.str.strip_chars() != "").to_numpy() for part in normal])
+
+    def texts(self, chunk: Chunk) -> pl.Series:
+        """Those of the rows that are compared, whatever their blocks and names."""
+        text, compared = self._text(chunk)
+        return text.filter(compared)
+
     def _names(self, chunk: Chunk, keys: list[pl.Series]) -> pl.Series:
         if self.by_position:
             return pl.Series(self.positions.in_table(chunk.locators) if self.positions else chunk.locators)
-        return _joined(keys) if keys else to_polars(pa.nulls(len(chunk), pa.int64()))
+        return joined(keys) if keys else to_polars(pa.nulls(len(chunk), pa.int64()))
 
 
 def distinct_texts(chunk: Chunk, field: Field) -> tuple[pa.Array, np.ndarray]:
@@ -137,5 +148,5 @@ def _values_of(schema: pa.Schema, tables: Iterator[pa.Table]) -> Iterator[pa.Tab
     return (as_arrow(collapse(as_frame(table)), schema) for table in tables)
 
 
-def _joined(parts: list[pl.Series]) -> pl.Series:
-    return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator=SEPARATOR)).to_series()
+def joined(parts: list[pl.Series], separator: str = SEPARATOR) -> pl.Series:
+    return parts[0] if len(parts) == 1 else pl.select(pl.concat_str(parts, separator=separator)).to_series()

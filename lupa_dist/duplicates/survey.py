@@ -16,6 +16,7 @@ from lupa_dist.planner import Chunk, Exchange, Scan
 from lupa_dist.states.tally import Tally
 
 SAMPLE_VALUES = 100_000
+MOST_GROUPS = 10_000
 HEAVY_ROWS = 100_000
 """A value on more rows than this is spread over several buckets when its rows are shuffled."""
 
@@ -38,6 +39,9 @@ class Census:
     """The first `listed` values, by text, that are on several rows."""
     heavy: pl.DataFrame
     listed: int
+    repeated_values: int
+    repeated_rows: int
+    most_repeated: pl.DataFrame
 
     def merge(self, other: Census) -> Census:
         return Census(
@@ -50,7 +54,16 @@ class Census:
             _first(pl.concat([self.repeated, other.repeated]), self.listed),
             pl.concat([self.heavy, other.heavy]),
             self.listed,
+            self.repeated_values + other.repeated_values,
+            self.repeated_rows + other.repeated_rows,
+            _commonest(pl.concat([self.most_repeated, other.most_repeated]), self.listed),
         )
+
+
+def _commonest(values: pl.DataFrame, count: int) -> pl.DataFrame:
+    return (
+        values.select("id", "rows", "first").sort("rows", "id", descending=[True, False]).head(min(count, MOST_GROUPS))
+    )
 
 
 def _sampled(values: pl.DataFrame) -> pl.DataFrame:
@@ -74,6 +87,7 @@ class CountValues(Exchange[Census]):
     def reduce(self, rows: pa.Table) -> Census:
         frame = as_frame(rows)
         values = collapse(frame)
+        repeated = values.filter(pl.col("rows") > 1)
         spelt_alike = frame.group_by("id", "spelling").agg(pl.col("rows").sum())
         return Census(
             int(values["rows"].sum()),
@@ -82,9 +96,12 @@ class CountValues(Exchange[Census]):
             int(pairs_among(spelt_alike["rows"].to_numpy()).sum()),
             _sampled(values.select("id", "block", "text", "rows")),
             np.sort(lot(values["id"].to_numpy()))[:SAMPLE_VALUES],
-            _first(values.filter(pl.col("rows") > 1).select("id", "text", "rows"), self.listed),
+            _first(repeated.select("id", "text", "rows"), self.listed),
             values.filter(pl.col("rows") > HEAVY_ROWS).select("id", "first"),
             self.listed,
+            len(repeated),
+            int(repeated["rows"].sum()),
+            _commonest(repeated, self.listed),
         )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from lupa_dist.duplicates.choice import Unavailable, choose_subject, declared
+from lupa_dist.duplicates.choice import Unavailable, choose, declared
 from lupa_dist.duplicates.options import MatchOptions
 from lupa_dist.duplicates.result import BLOCKING_FINDING, PAIR_FINDINGS, findings_of, result_of, unavailable
 from lupa_dist.duplicates.run import run
@@ -47,8 +47,7 @@ def approximate_duplicates(facts: TableFacts) -> list[Outcome]:
     planner = Planner(facts.table, facts.planner.scope)
     passes = Attachment("n_pasadas", lambda *_: facts.planner.passes + planner.passes)
     try:
-        subject = choose_subject(planner, options, [field.index for field in facts.layout.roots])
-        search = Search(planner, subject, options)
+        search = Search(planner, choose(planner, options, [field.index for field in facts.layout.roots]))
         search.check_budget()
     except Unavailable as gap:
         result = unavailable(gap, options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -170,13 +171,17 @@ class SampleRows(Scan[RowSample]):
     @classmethod
     def for_layout(cls, layout: Layout) -> SampleRows:
         options = layout.options
-        kept = tuple(sorted({index for field in layout.fields for index in field.columns}))
+        kept = sorted({index for field in layout.fields for index in field.columns})
         by_cells = options.max_celdas_muestra and max(1, options.max_celdas_muestra // len(kept))
         rows = min(limit or NO_CEILING for limit in (options.muestra, by_cells))
-        schema = pa.schema([(str(index), _plain_type(layout.schema.field(index).type)) for index in kept])
         # Predicates' columns are hashed too, so that copies of a sampled row agree on what applies.
-        hashed = tuple(Field.of(layout.schema, index) for index in kept)
-        return cls(hashed, kept, schema, rows, options.max_bytes_muestra)
+        return cls.of_fields([Field.of(layout.schema, index) for index in kept], rows, options.max_bytes_muestra)
+
+    @classmethod
+    def of_fields(cls, fields: Sequence[Field], max_rows: int, max_bytes: int) -> SampleRows:
+        """Of whole columns, which are hashed in this order."""
+        schema = pa.schema([(str(field.index), _plain_type(field.type)) for field in fields])
+        return cls(tuple(fields), tuple(field.index for field in fields), schema, max_rows, max_bytes)
 
     def __hash__(self) -> int:
         return hash((self.kept, self.max_rows, self.max_bytes))

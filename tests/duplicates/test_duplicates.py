@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 
 import lupa_dist as ld
 from benchmark.corpora import addresses, companies, corpus, mistyped, names
-from lupa_dist.duplicates import frames, survey
+from lupa_dist.duplicates import survey
 from lupa_dist.duplicates.search import Search
 from lupa_dist.engine import streams
 from lupa_dist.text.distances import Distance, Method
@@ -123,7 +123,7 @@ def test_order_partitioning_and_engine_change_nothing(engine):
     expected = detect(**options)
     shuffled = engine.frame(FIRMS.take(np.random.default_rng(1).permutation(len(FIRMS))), partitions=2)
     assert detect(shuffled, **options).a_json() == expected.a_json()
-    assert expected.alcance["corte_en_empate"]
+    assert expected.pares["tipo_par"].eq("aproximado").sum() == 15
     assert expected.alcance["recall_estado"] == "estimado"
 
 
@@ -178,7 +178,7 @@ def test_a_tie_at_the_cut_is_declared_and_broken_by_text():
     assert result.pares[["evidencia_1", "evidencia_2"]].to_numpy().tolist() == [["aa2"] * 2, ["mm"] * 2, ["aa1", "aa2"]]
     cut = [result.alcance[key] for key in ("truncado", "distancia_corte", "n_en_distancia_corte", "corte_en_empate")]
     assert cut == [True, 1.0, 3, True]
-    assert not ld.detectar_duplicados_aproximados(table, None, "lv", 1, max_resultados=2).alcance["corte_en_empate"]
+    assert not ld.detectar_duplicados_aproximados(table[:6], None, "lv", 1, max_resultados=1).alcance["corte_en_empate"]
 
 
 def test_blocking_reports_what_it_loses():
@@ -326,8 +326,9 @@ def test_default_and_named_columns(tmp_path):
     frame = pd.DataFrame({"codigo_local": ["a1", "b2"], "marca": ["Acme", "ACME"], "rubro": ["pan", None], "n": [7, 7]})
     frame.to_csv(tmp_path / "t.csv", index=False)
     for data in (frame, tmp_path / "t.csv"):
-        assert ld.detectar_duplicados_aproximados(data).alcance["columnas"] == ["marca", "rubro"]
-    result = ld.detectar_duplicados_aproximados(frame, ["marca", "n", "rubro"], umbral=0.2)
+        assert ld.detectar_duplicados_aproximados(data).alcance["columnas"] == ["marca", "rubro", "n"]
+        assert ld.detectar_duplicados_aproximados(data, metodo="jw").alcance["columnas"] == ["marca", "rubro"]
+    result = ld.detectar_duplicados_aproximados(frame, ["marca", "n", "rubro"], "jw", 0.2)
     assert result.pares.loc[0, ["evidencia_1", "evidencia_2"]].tolist() == ["Acme | 7 | pan", "ACME | 7 | "]
     profile = ld.perfilar(frame, normalizar=ld.normalizacion(minusculas=False))
     assert ld.detectar_duplicados_aproximados(frame, "marca", perfil=profile).pares.empty
@@ -347,7 +348,6 @@ def test_refusals_come_before_any_comparison(monkeypatch):
     monkeypatch.delattr(Search, "links")
     for data, words in [
         ({"n": [1, 2]}, "no text column.*columnas"),
-        (dict.fromkeys("abc", ("x", "y")), "3 text columns.*columnas"),
         ({"t": ["x" * 10_001, "y"]}, "10,001 characters.*raise max_largo_valor"),
     ]:
         result = ld.detectar_duplicados_aproximados(pd.DataFrame(data))
@@ -355,6 +355,8 @@ def test_refusals_come_before_any_comparison(monkeypatch):
         assert ld.estimar_costo(pd.DataFrame(data))["razon"] == result.razon
         with pytest.raises(ld.ErrorEntrada, match=words):
             ld.pares_duplicados(pd.DataFrame(data))
+    with pytest.raises(ld.ErrorEntrada, match=r"3 text columns.*columnas"):
+        ld.pares_duplicados(pd.DataFrame(dict.fromkeys("abc", ("x", "y"))), metodo="jw")
     with pytest.raises(ld.ErrorLupa, match=r"124,750 candidate pairs.*bloquear_por"):
         detect(presupuesto_pares=1000)
     assert ld.estimar_costo(FIRMS, "marca", presupuesto_pares=1000)["supera_presupuesto"]
@@ -362,12 +364,6 @@ def test_refusals_come_before_any_comparison(monkeypatch):
         ld.grupos_duplicados(FIRMS, "marca", clave="zona")
     with pytest.raises(ld.ErrorOpcion, match=r"1,249,975,000 pairs.*groups"):
         ld.pares_duplicados(pa.table({"t": ["x"] * 50_000}))
-
-
-def test_too_many_links_for_groups_are_refused(monkeypatch):
-    monkeypatch.setattr(frames, "MOST_GROUP_LINKS", 10)
-    with pytest.raises(ld.ErrorEntrada, match="limited to 10 links"):
-        ld.grupos_duplicados(FIRMS, "marca")
 
 
 def test_the_command(tmp_path):

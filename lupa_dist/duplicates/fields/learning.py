@@ -1,0 +1,180 @@
+"""Learning the weights without labels, by expectation-maximisation over some pairs that hold nearly all matches.
+
+Fields are taken as independent within a class of pairs. Where they are not, as a postcode and its town, or the
+surname and address of a household, those pairs get a class of their own, which is no match (Winkler, 1993).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lupa_dist.arrays import component_roots
+from lupa_dist.columns.grouping import group_rows
+from lupa_dist.columns.hashing import mix
+from lupa_dist.duplicates.fields.chance import Chance
+from lupa_dist.duplicates.fields.records import CLOSE, DIFFERENT, EQUAL, MISSING, Records, all_levels
+from lupa_dist.duplicates.fields.weights import PairClass, Weights
+
+CAUTIOUS = np.array([0.85, 0.07, 0.03, 0.03, 0.01, 0.01])
+"""The share of each level among matches, before any is seen."""
+
+_PRIOR_MATCHES = 10
+_LEAST_RECORDS = 50
+_RANDOM_PAIRS = 60_000
+_ROUNDS = 25
+_SELECTIVE = 0.05
+_MOST_RELATIVES = 4
+_LEAST_RELATIVES = 10
+_EXCESS = 3
+_SURE = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Training:
+    """Pairs among a sample of records. Each stands for `scale` pairs of the table."""
+
+    records: Records
+    a: np.ndarray
+    b: np.ndarray
+    scale: float
+    values: float
+    """The different records of the table."""
+    sampled: int
+    """How many of `records`, from the first, are a fair sample of the table."""
+
+    @property
+    def all_pairs(self) -> float:
+        return max(1.0, self.values * (self.values - 1) / 2)
+
+
+@dataclass(frozen=True, repr=False)
+class _Patterns:
+    """Pairs with the same levels and about the same surprise, counted."""
+
+    levels: np.ndarray
+    surprise: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, levels: np.ndarray, surprise: np.ndarray) -> _Patterns:
+        code = np.round(surprise.sum(axis=0)).astype(np.int64).view(np.uint64)
+        for own in levels:
+            code = mix(code) + own.astype(np.uint64)
+        groups = group_rows(mix(code))
+        return cls(
+            levels[:, groups.heads], np.array([groups.sums(own) for own in surprise]) / groups.sizes, groups.sizes
+        )
+
+
+def learn(training: Training, personal: np.ndarray) -> tuple[Weights, np.ndarray]:
+    """The weights, and the odds of the training pairs. `personal` marks the fields that say who someone is.
+
+    The shares of values are counted twice: by records, and then by the entities that those give.
+    """
+    records, a, b, size = training.records, training.a, training.b, training.sampled
+    kinds, levels = tuple(records.kinds), all_levels(records, records, a, b)
+    x, y = (mix(np.arange(_RANDOM_PAIRS) + shift * _RANDOM_PAIRS) % np.uint64(max(1, size)) for shift in (0, 1))
+    random = np.unique(np.array([np.minimum(x, y), np.maximum(x, y)])[:, x != y].astype(np.int64), axis=1)
+    random_levels, entities = all_levels(records, records, *random), np.arange(len(records))
+    prior = -math.log2(max(training.values, _LEAST_RECORDS))
+    cautious = PairClass(prior, _bits(np.tile(CAUTIOUS, (len(kinds), 1))), np.ones(len(kinds), bool))
+    for _ in range(2):
+        apart = entities[random[0]] != entities[random[1]]
+        chances = tuple(
+            Chance.of(cells, kind, entities[:size], own[apart])
+            for cells, kind, own in zip(records.fields, kinds, random_levels, strict=True)
+        )
+        records.rarity.clear()
+        weights = Weights(kinds, chances, cautious)
+        surprise = weights.surprise(records, records, a, b, levels)
+        if training.values >= _LEAST_RECORDS and len(a):
+            weights = _fitted(weights, _Patterns.of(levels, surprise), training, personal)
+        odds = weights.odds(levels, surprise)
+        entities = component_roots(len(records), a[odds >= _SURE], b[odds >= _SURE])
+    return weights, odds
+
+
+def _bits(shares: np.ndarray) -> np.ndarray:
+    return np.pad(np.log2(shares / shares.sum(axis=1, keepdims=True)), ((0, 0), (0, 1)))
+
+
+def _fitted(weights: Weights, seen: _Patterns, training: Training, personal: np.ndarray) -> Weights:
+    """Relatives are added one kind at a time, while some pattern is far commoner than matches and chance explain."""
+    selective = np.array([each.by_level[EQUAL] < _SELECTIVE for each in weights.chances])
+    wordy = selective & np.isin(weights.kinds, ("nombre", "texto"))
+    classes, shares = _maximised([weights.matches], seen, training)
+    agrees = np.exp2(classes[0].by_level[:, : CLOSE + 1]).sum(axis=1) > 0.5
+    telling = selective & (personal | agrees | (np.array(weights.kinds) == "nombre"))
+    identity = selective & (personal | (telling & (np.array(weights.kinds) == "fecha")))
+
+    def are_others(differ: np.ndarray) -> np.ndarray:
+        """Someone who moved differs in many fields too, but not in most of those that say who they are."""
+        own = identity if identity.any() else telling
+        mostly = (2 * differ[own].sum(axis=0) > own.sum()) & (differ[telling].sum(axis=0) >= 2)
+        return np.asarray(mostly | (wordy.any() & differ[wordy].all(axis=0) & differ[identity].all(axis=0)))
+
+    for shared in _seeds(weights, seen, training, telling, are_others):
+        seeded = [weights.matches, *classes[1:], replace(weights.matches, shared=shared)]
+        tried, shares = _maximised(seeded, seen, training)
+        own = ((seen.levels == DIFFERENT) | (seen.levels == MISSING))[~shared].all(axis=0) & (
+            shares[-1] + shares[0] > 0.5
+        )
+        found, explained = (float(seen.counts[own] @ shares[place][own]) for place in (-1, 0))
+        if found >= max(_LEAST_RELATIVES, _EXCESS * explained):
+            classes = tried
+    matches = classes[0]
+    count = 2**matches.prior * training.all_pairs / training.scale
+    return replace(weights, matches=matches, relatives=tuple(classes[1:]), is_learned=count >= _PRIOR_MATCHES)
+
+
+def _seeds(
+    weights: Weights,
+    seen: _Patterns,
+    training: Training,
+    telling: np.ndarray,
+    are_others: Callable[[np.ndarray], np.ndarray],
+) -> list[np.ndarray]:
+    """Sets of fields on which more pairs of different entities agree than chance allows."""
+    whole = (seen.levels != MISSING)[telling].all(axis=0)
+    sets, places = np.unique(
+        (seen.levels[:, whole] == EQUAL) | (seen.levels[:, whole] == MISSING), axis=1, return_inverse=True
+    )
+    counts = np.bincount(
+        places.ravel(), seen.counts[whole] * (seen.levels[:, whole] == DIFFERENT)[telling].any(axis=0), sets.shape[1]
+    )
+    equal = np.array([each.by_level[EQUAL] for each in weights.chances])
+    expected = np.where(sets, equal[:, None], 1).prod(axis=0) * training.all_pairs / training.scale
+    excess = np.where(are_others(~sets) & (sets.sum(axis=0) >= 2), counts - _EXCESS * expected, 0)
+    best = np.argsort(-excess, kind="stable")[:_MOST_RELATIVES]
+    # Labels that agree by chance may be shared too: the class learns whether they are.
+    return [sets[:, each] | (equal >= _SELECTIVE) for each in best if excess[each] >= _LEAST_RELATIVES]
+
+
+def _maximised(classes: list[PairClass], seen: _Patterns, training: Training) -> tuple[list[PairClass], np.ndarray]:
+    """The classes, and each one's share of each pattern. Pairs that were not seen are taken for chance."""
+    for _ in range(_ROUNDS):
+        odds = np.array([each.prior + each.weights(seen.levels, seen.surprise).sum(axis=0) for each in classes])
+        shares = np.exp2(odds - np.logaddexp2(0, np.logaddexp2.reduce(odds, axis=0)))
+        before, classes = (
+            classes,
+            [_refitted(each, own * seen.counts, seen, training) for each, own in zip(classes, shares, strict=True)],
+        )
+        if (
+            max(
+                np.abs(np.exp2(x.by_level) - np.exp2(y.by_level)).max() + abs(x.prior - y.prior) / 10
+                for x, y in zip(before, classes, strict=True)
+            )
+            < 1e-3
+        ):
+            break
+    return classes, shares
+
+
+def _refitted(kind: PairClass, counts: np.ndarray, seen: _Patterns, training: Training) -> PairClass:
+    by_level = np.array([np.bincount(own, counts, MISSING + 1)[:MISSING] for own in seen.levels])
+    share = (counts.sum() + 0.5) * training.scale / training.all_pairs
+    return PairClass(math.log2(min(share, 0.1)), _bits(by_level + _PRIOR_MATCHES * CAUTIOUS), kind.shared)
