@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import types
 import typing
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -66,13 +66,25 @@ def _flag(name: str, field: FieldInfo) -> Callable[[F], F]:
     if kinds == {bool}:
         return click.option(f"--{flag}/--no-{flag}", name, **shared)
     metavar = "|".join(map(str, typing.get_args(members[0]))) if kinds == {Literal} else "VALUE"
+    is_list = bool(kinds & {tuple, list, dict})
     return click.option(
         f"--{flag}",
         name,
         metavar=f"[{metavar}]" if "|" in metavar else metavar,
+        multiple=is_list,
         **shared,
-        callback=lambda _context, _option, text: None if text is None else _value(flag, text, kinds),
+        callback=lambda _context, _option, given: _values(flag, given if is_list or given is None else [given], kinds),
     )
+
+
+def _values(flag: str, texts: Sequence[str] | None, kinds: set[Any]) -> Any:
+    """A list or a mapping that is given twice is joined, so that no column is silently dropped from it."""
+    values = [_value(flag, text, kinds) for text in texts or ()]
+    if len(values) < 2 or not all(isinstance(value, list | dict) for value in values):
+        return values[-1] if values else None
+    if all(isinstance(value, list) for value in values):
+        return [item for value in values for item in value]
+    return {key: value[key] if isinstance(value, dict) else None for value in values for key in value}
 
 
 def _value(flag: str, text: str, kinds: set[Any]) -> Any:

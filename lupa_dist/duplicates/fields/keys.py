@@ -36,8 +36,8 @@ _MOST_PIECES = 30
 _PAIRS_A_RECORD = 10
 """What sending a record to one more bucket costs, in pairs compared."""
 _TRAINING_KEYS = 40
+_TRAINING_PAIRS_A_KEY = 600_000
 _LEAST_GAIN = 0.002
-_MATCHES_COUNTED = 20_000
 
 
 def _piece_hashes(cells: Cells, kind: As, form: Form) -> np.ndarray:
@@ -107,14 +107,14 @@ def _combined(rates: dict[Piece, float], most: int = 3) -> Iterator[tuple[Key, f
 
 def training_keys(pieces: Pieces, rates: dict[Piece, float], size: int) -> list[Key]:
     """The loosest keys that leave a few pairs for each record. Nothing is known of matches yet."""
-    chosen: list[Key] = []
+    chosen, most = list[Key](), min(2 * _PAIRS_A_RECORD * size, _TRAINING_PAIRS_A_KEY)
     ranked = sorted(
         _combined(rates), key=lambda each: (len(each[0]), sum(form != "valor" for _, form in each[0]), -each[1])
     )
     for key, rate in ranked:
         implied = any(all(piece in key or (piece[0], "valor") in key for piece in other) for other in chosen)
-        if len(chosen) < _TRAINING_KEYS and not implied and rate * size / 2 <= 2 * _PAIRS_A_RECORD:  # noqa: SIM102
-            if pieces.pairs(key, size) <= 4 * _PAIRS_A_RECORD * size:
+        if len(chosen) < _TRAINING_KEYS and not implied and rate * size**2 / 2 <= most:  # noqa: SIM102
+            if pieces.pairs(key, size) <= most:
                 chosen.append(key)
     return chosen
 
@@ -128,7 +128,7 @@ def covering_keys(
     budget: float,
 ) -> list[Key]:
     """Greedily, the keys that find most of the matches still missed for what they cost, within a budget of pairs."""
-    a, b = (end[:: max(1, len(end) // _MATCHES_COUNTED)] for end in matches)
+    a, b = matches
     agrees = {piece: np.packbits((pieces[piece][a] == pieces[piece][b]) & (pieces[piece][a] > 0)) for piece in rates}
     scale = values * (values - 1) / max(1, size * (size - 1))
     costs = {key: pairs for key, rate in _combined(rates) if (pairs := rate * values**2 / 2) <= budget}

@@ -35,11 +35,12 @@ _SURE = 4
 
 @dataclass(frozen=True, repr=False)
 class Training:
-    """Pairs among a sample of records. Each stands for `scale` pairs of the table."""
+    """Pairs among a sample of records. Each stands for its `counts` there, and `scale` times that in the table."""
 
     records: Records
     a: np.ndarray
     b: np.ndarray
+    counts: np.ndarray
     scale: float
     values: float
     """The different records of the table."""
@@ -60,14 +61,13 @@ class _Patterns:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, levels: np.ndarray, surprise: np.ndarray) -> _Patterns:
+    def of(cls, levels: np.ndarray, surprise: np.ndarray, counts: np.ndarray) -> _Patterns:
         code = np.round(surprise.sum(axis=0)).astype(np.int64).view(np.uint64)
         for own in levels:
             code = mix(code) + own.astype(np.uint64)
         groups = group_rows(mix(code))
-        return cls(
-            levels[:, groups.heads], np.array([groups.sums(own) for own in surprise]) / groups.sizes, groups.sizes
-        )
+        means = np.array([groups.sums(own) for own in surprise]) / groups.sizes
+        return cls(levels[:, groups.heads], means, groups.sums(counts))
 
 
 def learn(training: Training, personal: np.ndarray) -> tuple[Weights, np.ndarray]:
@@ -92,7 +92,7 @@ def learn(training: Training, personal: np.ndarray) -> tuple[Weights, np.ndarray
         weights = Weights(kinds, chances, cautious)
         surprise = weights.surprise(records, records, a, b, levels)
         if training.values >= _LEAST_RECORDS and len(a):
-            weights = _fitted(weights, _Patterns.of(levels, surprise), training, personal)
+            weights = _fitted(weights, _Patterns.of(levels, surprise, training.counts), training, personal)
         odds = weights.odds(levels, surprise)
         entities = component_roots(len(records), a[odds >= _SURE], b[odds >= _SURE])
     return weights, odds

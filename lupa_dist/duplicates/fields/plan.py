@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from lupa_dist.arrays import from_polars
+from lupa_dist.arrays import from_polars, run_starts
 from lupa_dist.columns import Field, Kind
 from lupa_dist.columns.hashing import among, mix
 from lupa_dist.duplicates.fields import keys as key_choice
-from lupa_dist.duplicates.fields.keys import FieldBands, Key, Pieces
+from lupa_dist.duplicates.fields.keys import FieldBands, Key, Piece, Pieces
 from lupa_dist.duplicates.fields.kinds import As, Compared, is_informative, kind_of, with_parts
 from lupa_dist.duplicates.fields.learning import Training, learn
 from lupa_dist.duplicates.fields.matcher import FieldMatcher
@@ -31,8 +31,10 @@ from lupa_dist.text.normalise import Normalisers
 
 _IDENTITY = ("nombre", "fecha_nacimiento", "documento_identidad")
 _TRAINING_PAIRS = 200_000
+_STRATUM_BITS = 6
 _SAMPLE_BYTES = 64 << 20
 _THIN_SAMPLE = 0.05
+_MATCHES = 20_000
 _ANCHORS = 5000
 _PAIRS_A_VALUE = 20
 _LEAST_BUDGET = 5e6
@@ -98,12 +100,16 @@ class FieldPlan:
             texts = pl.concat([texts, found.texts.filter(~found.texts.is_in(texts.implode()))])
             pieces, loose = Pieces(Records(from_polars(texts), kinds)), strict
             anchors, scale = _ANCHORS, values / (2 * _ANCHORS)
-        a, b, kept = _training_pairs(pieces, loose, anchors)
+        a, b, counts = _training_pairs(pieces, loose, rates, anchors)
         personal = np.array([bool((hint := hint_of(each.field.name)) and hint.kind in _IDENTITY) for each in compared])
-        weights, odds = learn(Training(pieces.records, a, b, scale / kept, values, size), personal)
+        weights, odds = learn(Training(pieces.records, a, b, counts, scale, values, size), personal)
         least = odds_at(options.threshold)
         budget = min(options.presupuesto_pares, max(_LEAST_BUDGET, _PAIRS_A_VALUE * values))
-        keys = key_choice.covering_keys(pieces, rates, (a[odds >= least], b[odds >= least]), size, values, budget)
+        totals = np.cumsum(counts * (odds >= least))
+        drawn = (
+            np.searchsorted(totals, np.linspace(0.5, totals[-1] - 0.5, int(min(totals[-1], _MATCHES)))) if len(a) else a
+        )
+        keys = key_choice.covering_keys(pieces, rates, (a[drawn], b[drawn]), size, values, budget)
         if not weights.is_learned or not keys:
             keys = list(dict.fromkeys([*keys, *key_choice.affordable(pieces, loose, rates, size, values, budget)]))[
                 : key_choice.MOST_KEYS
@@ -122,16 +128,28 @@ def _in_hash_order(texts: pl.Series) -> pl.Series:
     return distinct.gather(np.argsort(hashes_of(from_polars(distinct))))
 
 
-def _training_pairs(pieces: Pieces, keys: list[Key], anchors: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Those that share a key and have one end among the anchors, or all pairs of a small table; and the share kept."""
+def _training_pairs(pieces: Pieces, keys: list[Key], rates: dict[Piece, float], anchors: int) -> tuple[np.ndarray, ...]:
+    """Pairs that share a key and have an end among the anchors, and how many each stands for; of a small table, all.
+
+    Pairs are thinned by how much they agree, so that the few matches are not lost among the rest.
+    """
     size = len(pieces.records)
     if size * (size - 1) // 2 <= _TRAINING_PAIRS // 10:
-        return *np.triu_indices(size, 1), 1.0
+        a, b = np.triu_indices(size, 1)
+        return a, b, np.ones(len(a))
     codes = [(a * size + b)[a < anchors] for key in keys for a, b in pieces.sharing(key)]
-    pairs = pl.Series(np.concatenate([np.zeros(0, np.int64), *codes])).unique().sort().to_numpy()
-    share = min(1.0, _TRAINING_PAIRS / max(1, len(pairs)))
-    a, b = np.divmod(pairs[mix(pairs) / 2**64 <= share], size)
-    return a, b, share
+    every = np.sort(np.concatenate([np.zeros(0, np.int64), *codes]))
+    starts = run_starts(every)
+    pairs, shared = every[starts], np.diff(starts, append=len(every))
+    (a, b), bits = np.divmod(pairs, size), np.minimum(shared - 1, 3).astype(np.float32) * _STRATUM_BITS
+    for piece in (piece for piece in rates if piece[1] == "valor"):
+        own = pieces[piece].astype(np.uint32)
+        bits += np.float32(-np.log2(rates[piece])) * ((left := own[a]) == own[b]) * (left > 0)
+    strata = (bits // _STRATUM_BITS).astype(np.int64)
+    sizes = np.bincount(strata, minlength=1)
+    shares = np.minimum(1, _TRAINING_PAIRS / max(1, np.count_nonzero(sizes)) / np.maximum(sizes, 1))[strata]
+    kept = mix(pairs) / 2**64 <= shares
+    return a[kept], b[kept], 1 / shares[kept]
 
 
 @dataclass(frozen=True, repr=False)
