@@ -172,7 +172,9 @@ class Refresh:
             appends = []
             self._earlier_versions(writes[1 : PAST_VERSIONS + 1])
         read = [each for each in reversed(appends) if self._read_append(each)]
-        if not writes or writes[0].effect == "other" or (not self.is_first and len(read) < len(writes)):
+        # A declared key covers the rows that no append in reach accounts for.
+        is_partial = len(read) < len(writes) if not self.is_first else bool(reader.layout.key)
+        if not writes or writes[0].effect == "other" or is_partial:
             self.whole_because = self.whole_because or Text("vigilancia.lectura.reescritura")
             self._snapshot(table, writes[0] if writes else None)
         if self.before and (task := reader.key_repeats()):

@@ -3,38 +3,32 @@
 from __future__ import annotations
 
 import datetime
-import json
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
-from lupa_dist.errors import ErrorOpcion, did_you_mean
+import pandas as pd
+
 from lupa_dist.history.incremental import digest_of
-from lupa_dist.messages import Text
 from lupa_dist.monitor import result, schema
+from lupa_dist.monitor.assembly import assemble
 from lupa_dist.monitor.incidents import Ledger
 from lupa_dist.monitor.judge import Judge
-from lupa_dist.monitor.measures import MOST_LOADS
-from lupa_dist.monitor.memory import ACCEPTANCE, KIND, Cache, Record, acceptances, last_cache, last_record
+from lupa_dist.monitor.memory import KIND, Cache, Record, acceptances, last_cache, last_record
 from lupa_dist.monitor.options import WatchOptions
 from lupa_dist.monitor.reading import LoadReader
 from lupa_dist.monitor.refresh import Refresh, Watched
-from lupa_dist.monitor.series import recent_series
 from lupa_dist.monitor.setup import check_columns
 from lupa_dist.monitor.signals import RULE, SCHEMA_KINDS, Signal
 from lupa_dist.monitor.watch import Watch
 from lupa_dist.monitor.wording import Wording
-from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profiling.run import Bars
-from lupa_dist.results.tables import table
 from lupa_dist.store import Store, StoredRun
 from lupa_dist.store.runs import save_once
 from lupa_dist.store.schemas import INCIDENTS, STATES
 from lupa_dist.store.states import purge
 
-_NOT_MEASURING = {"nombre", "corrida", "fecha", "idioma", "columnas_personales", "validadores_personales"}
+_MEASURING = ("columnas", "excluir", "donde", "clave", "columnas_no_personales", "proteger_datos_personales")
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +58,7 @@ def watch_table(
     check_columns(layout, options)
     now = options.ahora or datetime.datetime.now(datetime.UTC)
     record, write = last_record(store, name)
-    measuring = {key: value for key, value in layout.options if key not in _NOT_MEASURING}
+    measuring = {name: getattr(layout.options, name) for name in _MEASURING}
     identity = digest_of([measuring, options.por, options.segmentos, sorted(layout.options.columnas_personales)])
     current = schema.schema_of(layout, is_declared=watched.log is not None)
     lifted = set(layout.options.columnas_no_personales if layout.options.proteger_datos_personales else current)
@@ -97,7 +91,7 @@ def watch_table(
     if rules is not None:
         watch.judge_table(rules, (RULE,), commit)
 
-    found = _result(watch, name, wording.incidents(ledger, just_accepted))
+    found = assemble(watch, name, wording.incidents(ledger, just_accepted))
     head = next(watched.log.commits(), None) if watched.log else None
     expected = {label: current.get(label, kind) if kind == schema.UNKNOWN else kind for label, kind in expected.items()}
     kept = Record(
@@ -157,83 +151,5 @@ def _refreshed(
     return refresh
 
 
-def _result(watch: Watch, name: str, incidents: list[dict[str, Any]]) -> result.Vigilancia:
-    refresh, reader = watch.refresh, watch.refresh.reader
-    origin, options, setup = refresh.watched.table.origin, reader.layout.options, reader.setup
-    gaps: list[tuple[str, str | None, Text]] = [(kind, None, why) for kind, why in watch.gaps]
-    gaps += [
-        ("valores", label, Text("vigilancia.cobertura.protegida"))
-        for label in reader.layout.labels
-        if label in reader.hidden
-    ]
-    gaps += [("columna", label, Text("vigilancia.cobertura.ilegible")) for label in sorted(reader.unreadable)]
-    gaps += [("lectura", None, Text("vigilancia.cobertura.lineas", n=reader.lost_lines))] * bool(reader.lost_lines)
-    gaps += [("cargas", None, Text("vigilancia.cobertura.antiguas", n=MOST_LOADS))] * (len(refresh.loads) >= MOST_LOADS)
-    if future := [
-        each.label
-        for each in refresh.loads.values()
-        if watch.has_calendar and each.series == "por" and each.time > watch.now and each.stage != "gone"
-    ]:
-        gaps.append(("cargas", None, Text("vigilancia.cobertura.futuras", n=len(future), carga=min(future))))
-    loads = [
-        {"particion": each.label, "filas": each.figures.rows, "completa": each.stage == "judged"}
-        | dict(zip(("version", "operacion"), each.commit or (), strict=False))
-        | {"n_incidentes": sum(each.label in incident.units for incident in watch.ledger.incidents)}
-        for each in watch.judged
-    ]
-    held = [each for each in refresh.loads.values() if each.stage != "gone"]
-    meta = {
-        "nombre": name,
-        "corrida": options.corrida or uuid.uuid4().hex,
-        "fecha_hora": refresh.now.isoformat(),
-        "idioma": options.idioma,
-        "motor": refresh.watched.table.engine,
-        "origen": reader.protection.folder(origin.location),
-        "version_origen": origin.version,
-        "por": list(setup.by),
-        "segmentos": list(setup.segments),
-        "ultima_carga": next((each.label for each in reversed(watch.loads) if each.stage != "gone"), None),
-        "n_cargas": len(watch.loads),
-        "filas": sum(each.figures.rows for each in held) if setup.by and len(held) < MOST_LOADS else origin.rows,
-        "filas_leidas": reader.rows_read,
-        "n_pasadas": reader.passes,
-        "modo": "completo" if refresh.whole_because else "anexado",
-        "motivo": (refresh.whole_because or Text("vigilancia.lectura.parcial")).render(options.idioma),
-    }
-    coverage = (
-        {"diagnostico": kind, "columna": label, "motivo": why.render(options.idioma)} for kind, label, why in gaps
-    )
-    return result.Vigilancia(
-        table(incidents, result.INCIDENT_LAYOUT),
-        table(loads, result.LOAD_LAYOUT),
-        table(recent_series(watch), result.SERIES_LAYOUT),
-        table(coverage, result.COVERAGE_LAYOUT),
-        meta,
-    )
-
-
-def _storable(incidents: Any) -> Any:
+def _storable(incidents: pd.DataFrame) -> pd.DataFrame:
     return incidents.assign(desde=[datetime.datetime.fromisoformat(each) for each in incidents["desde"]])
-
-
-def accept_incident(store: Store, incident_id: str, reason: str, name: str | None) -> Any:
-    """Store that an open incident is accepted, and give its row."""
-    if not isinstance(reason, str) or not reason.strip():
-        raise ErrorOpcion("motivo: say why the incident is accepted.")
-    runs = store.named(KIND, name) if name else store.runs(KIND)
-    latest = runs.sort_values("guardado").drop_duplicates("nombre", keep="last")
-    rows = (
-        store.rows(INCIDENTS, latest) if len(latest) else store.read(INCIDENTS, list(INCIDENTS.kinds), {"nombre": [""]})
-    )
-    rows = rows[rows["estado"] != "resuelto"]
-    if (found := rows[rows["id_incidente"] == incident_id]).empty:
-        raise ErrorOpcion(
-            f"{store.location} has no open incident {incident_id!r}. {did_you_mean(incident_id, rows['id_incidente'])}"
-        )
-    row = found.drop(columns="fecha").assign(estado="resuelto", motivo_aceptacion=Protection().text(reason.strip()))
-    row["columnas"] = [json.loads(each) for each in row["columnas"]]
-    now = datetime.datetime.now(datetime.UTC)
-    store.prepare().save(
-        StoredRun(ACCEPTANCE, row["nombre"].iloc[0], uuid.uuid4().hex, now, {INCIDENTS: row}, fresh_id=True)
-    )
-    return row[["nombre", *result.INCIDENT_LAYOUT]].reset_index(drop=True)

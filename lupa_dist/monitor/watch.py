@@ -121,8 +121,9 @@ class Watch:
         earlier = {each.label: each for each in self.loads if each is not snapshot and each.time <= snapshot.time}
         self.ledger.clear(
             [label for label, each in earlier.items() if each.series == "table"],
-            lambda each: each.is_of_loads and each.kind not in KEY_KINDS,
+            lambda each: each.is_of_loads and each.kind != "clave_repetida",
         )
+        self.ledger.clear(earlier, lambda each: each.kind == "clave_nula")
         commits = [each for each in earlier.values() if each.series == "commit"]
         self.ledger.clear([each.label for each in commits], lambda each: is_mended(each, commits, snapshot.figures))
 

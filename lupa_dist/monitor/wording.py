@@ -93,7 +93,7 @@ class Wording:
     def incidents(self, ledger: Ledger, just_accepted: set[str]) -> list[Row]:
         """New, open and just resolved, in that order and worst first."""
         rows = []
-        for each in ledger.incidents:
+        for each in (each for each in ledger.incidents if each.units or each.id not in ledger.new):
             if each.id in just_accepted or not (each.accepted or each.units):
                 rows.append(self.incident(each, "resuelto", each.units or ledger.dropped[each.id]))
             elif not each.accepted:

@@ -96,6 +96,9 @@ def forecast(past: Past, values: np.ndarray | None = None) -> Forecast | None:
         centre = float(np.median(y))
         return Forecast(centre, _spread(y - centre), (centre, centre), len(y))
     weekday = np.round(t).astype(int) % _WEEK if past.weekly else np.zeros(len(t), int)
+    # A trend is followed for only so many steps past the nearest value.
+    reach = _TREND_POINTS * float(np.median(np.abs(np.diff(np.sort(t)))))
+    t = t - t[0] + np.clip(t[0], -reach, reach)
     y = y - t * _slope(y[:_TREND_POINTS], t[:_TREND_POINTS], weekday[:_TREND_POINTS])
     neighbours = np.argsort(np.abs(t[:, None] - t) - np.eye(len(t)), kind="stable")[:, 1 : _WEEK + 1]
     centre, errors = float(np.median(y[:_WEEK])), y - np.median(y[neighbours], axis=1)

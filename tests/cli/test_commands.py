@@ -134,3 +134,14 @@ def test_a_notebook_gets_a_progress_bar_and_the_report():
     *bars, cleared, result = (data["text/html"] for data in shown if data)
     assert "<label>Pass 1 <progress></progress></label>" in bars
     assert (cleared, result[:7]) == ("", "<iframe")
+
+
+def test_a_list_flag_that_is_repeated_keeps_every_item(tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("a,b,c\nx,y,z\nu,v,w\n")
+    flags = ["--columnas-personales", "a", "--columnas-personales", "{b: nombre}", "--json"]
+    assert run(["perfilar", str(tmp_path / "t.csv"), *flags]) == 0
+    assert [each["dato_personal_protegido"] for each in json.loads(capsys.readouterr().out)["columnas"]] == [
+        True,
+        True,
+        False,
+    ]

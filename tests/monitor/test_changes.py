@@ -107,3 +107,20 @@ def test_a_table_that_is_overwritten_learns_from_its_earlier_versions(tmp_path):
     ):
         load(day, rows)
         assert watch(day + 1) == expected
+
+
+def test_with_no_date_a_key_covers_the_first_commit_too(tmp_path):
+    def spoilt(rows):
+        return rows.drop(columns="day").assign(id=pd.array([None, 2, *rows["id"][2:]], "Int64"))
+
+    lake = Lake(tmp_path, 1, (), spoilt, clave="id")
+    assert told(lake.watch()) == [["nuevo", "clave_repetida"], ["nuevo", "clave_nula"]]
+    lake.delta.delete("id IS NULL OR id = 2")
+    assert set(lake.watch().incidentes["estado"]) == {"resuelto"}
+
+
+def test_a_stray_date_long_ago_does_not_stretch_the_trend(tmp_path):
+    past = pd.concat(sales(day, round(400 / 1.1**day)) for day in range(20))
+    ld.vigilar(past, tmp_path, "t", "day", ahora=date(20))
+    found = ld.vigilar(pd.concat([past, sales(0, 1).assign(day=date(-20_000))]), tmp_path, "t", "day", ahora=date(20))
+    assert told(found, "tipo", "observado") == [["filas", 1]]

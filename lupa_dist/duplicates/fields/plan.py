@@ -147,7 +147,7 @@ def _training_pairs(pieces: Pieces, keys: list[Key], rates: dict[Piece, float], 
         bits += np.float32(-np.log2(rates[piece])) * ((left := own[a]) == own[b]) * (left > 0)
     strata = (bits // _STRATUM_BITS).astype(np.int64)
     sizes = np.bincount(strata, minlength=1)
-    shares = np.minimum(1, _TRAINING_PAIRS / max(1, np.count_nonzero(sizes)) / np.maximum(sizes, 1))[strata]
+    shares = np.minimum(1, _TRAINING_PAIRS / max(1, int(np.count_nonzero(sizes))) / np.maximum(sizes, 1))[strata]
     kept = mix(pairs) / 2**64 <= shares
     return a[kept], b[kept], 1 / shares[kept]
 
