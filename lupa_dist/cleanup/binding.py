@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lupa_dist.cleanup.plan import Action, PlanLimpieza, not_ready
 from lupa_dist.cleanup.recipe import Refusal
-from lupa_dist.cleanup.strategies import COPIES, STRATEGIES, family, parsed
+from lupa_dist.cleanup.strategies import COPIES, MATCHED_COLUMNS, STRATEGIES, family, parsed
 from lupa_dist.columns import Field
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion, did_you_mean
 from lupa_dist.predicates import Predicate
@@ -99,7 +99,7 @@ def _check(work: ActiveAction, known: list[str]) -> None:
     ]
     if _repeated(wanted):
         raise ErrorOpcion(f"{work.id} names {wanted[0]!r} twice. Name another column.")
-    for name in (*wanted, *getattr(work.options, "clave", ())):
+    for name in (*wanted, *(each for key in MATCHED_COLUMNS for each in getattr(work.options, key, None) or ())):
         if known.count(name) != 1:
             raise ErrorOpcion(f"{work.id}: {name!r} must name exactly one column. {did_you_mean(name, known)}")
     for name in getattr(work.options, "nombres", ()):

@@ -15,11 +15,13 @@ from lupa_dist.cleanup.chains import Chains, written
 from lupa_dist.cleanup.columns import Differing, Varying
 from lupa_dist.cleanup.copy import Copy, Output, Patch
 from lupa_dist.cleanup.dependencies import DependencyStep
+from lupa_dist.cleanup.group_review import GroupReview
 from lupa_dist.cleanup.lookups import learn_lookups
+from lupa_dist.cleanup.near_copies import NearCopies
 from lupa_dist.cleanup.plan import PlanLimpieza
 from lupa_dist.cleanup.recipe import Audit, Recipe, Refusal, Step
 from lupa_dist.cleanup.rows import Copies, CopyRows, FindFirsts, MissingRows, shuffled
-from lupa_dist.cleanup.strategies import COPIES, STRATEGIES
+from lupa_dist.cleanup.strategies import COPIES, NEAR_COPIES, STRATEGIES
 from lupa_dist.engine import ROW, Progress, Table
 from lupa_dist.planner import Planner, Task
 from lupa_dist.states.tally import Tally
@@ -56,6 +58,10 @@ class Execution:
         self.binding = bind(plan, works, table.schema)
         self.planner = Planner(table, progress=progress)
         self._reserve_markers()
+        self.review: GroupReview | None = None
+        for work in self._live(NEAR_COPIES):
+            with _attempt(work):
+                self.review = GroupReview(plan, work, self.binding, self.planner)
         self.chains = Chains(self.planner, self.binding, works, plan.meta["opciones"])
         self.recipe, self.tally = self._audit()
         self.dropped: dict[str, int] = {}
@@ -66,7 +72,9 @@ class Execution:
 
     @property
     def passes(self) -> int:
-        return self.planner.passes + self.chains.other_passes
+        return (
+            self.planner.passes + self.chains.other_passes + (self.review.search.planner.passes if self.review else 0)
+        )
 
     def _live(self, *kinds: str) -> list[ActiveAction]:
         return [work for work in self.works if not work.refusal and (not kinds or work.kind in kinds)]
@@ -138,6 +146,8 @@ class Execution:
         with _attempt(work):
             key = tuple(map(self.binding.position, getattr(work.options, "clave", ())))
             copies = Copies(Recipe(cells.fields, ()) if work.markers else cells, key, self.table.origin.ordered)
+            if self.review:
+                copies = NearCopies(cells, (), copies.ordered, self.review.membership, self.review.rejected())
             firsts = self.planner.measure(FindFirsts(copies))[0].rows if copies.ordered else None
             if firsts is None:
                 self.base = shuffled(self.table, copies)

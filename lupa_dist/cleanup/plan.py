@@ -13,7 +13,17 @@ import pandas as pd
 
 from lupa_dist.cleanup import names
 from lupa_dist.cleanup.plan_text import save
-from lupa_dist.cleanup.strategies import COPIES, DO_NOTHING, REVEALING, STRATEGIES, Conversion, family, masked, parsed
+from lupa_dist.cleanup.strategies import (
+    COPIES,
+    DO_NOTHING,
+    NEAR_COPIES,
+    REVEALING,
+    STRATEGIES,
+    Conversion,
+    family,
+    masked,
+    parsed,
+)
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.messages import Text
 from lupa_dist.privacy.protection import Protection, is_masked
@@ -27,7 +37,10 @@ LAYOUT = layout(
     "estado estado_reparacion aplicar:flag orden:count parametros id_hallazgo"
 )
 
-_WITHHELD = (*REVEALING, "valores_nulos")
+_WITHHELD = (*REVEALING, "valores_nulos", "donde")
+_GROUPS = layout(
+    "grupo rechazado:flag n_filas:count probabilidad_minima:real distancia_maxima:real filas claves evidencia"
+)
 
 Action = dict[str, Any]
 Choice = str | Sequence[str] | None
@@ -108,11 +121,45 @@ class PlanLimpieza(Shown):
         given = default_parameters(estrategia, columna, known) | plain(parametros)
         if lacking := parsed(estrategia, given, "agregar").lacking():
             raise ErrorOpcion(f"{estrategia} needs {lacking}. Give it as a keyword.")
+        if kind == NEAR_COPIES:
+            # What was rejected in the action that this one replaces is not forgotten.
+            earlier = (parsed(kind, r["parametros"], r["id_accion"]) for r in rows if r["estrategia"] == kind)
+            given = {"rechazados": list(dict.fromkeys(name for each in earlier for name in each.rechazados))} | given
         if given.get("permitir_perdida"):
             row |= {"destructiva": True, "reversible": False}
         row |= {"parametros": self._kept(row, given), "recomendada": False}
         decide([*rows, row], row, "elegida")
         return self._store([*rows, row])
+
+    @property
+    def grupos(self) -> pd.DataFrame:
+        """The groups of approximate duplicates to review: the largest first and, of one size, the least certain."""
+        actions = [row for row in self.records() if row["estrategia"] == NEAR_COPIES]
+        options = [parsed(NEAR_COPIES, row["parametros"], row["id_accion"]) for row in actions]
+        rows = (
+            dict.fromkeys(_GROUPS) | group | {"rechazado": group.get("grupo") in each.rechazados}
+            for each in options
+            for group in each.grupos
+        )
+        return table(rows, _GROUPS)
+
+    def rechazar(self, *grupos: str | Iterable[str]) -> Any:
+        """Keep all the rows of these groups of approximate duplicates, named as in `grupos`."""
+        names = [
+            name
+            for each in grupos
+            for name in (each if isinstance(each, Iterable) and not isinstance(each, str) else [each])
+        ]
+        known = self.grupos["grupo"].tolist()
+        if any(name not in known for name in names):
+            raise ErrorOpcion(
+                "grupos: the plan lists no such group. Give names from plan.grupos, which start with 'g-'."
+            )
+        for row in self.records():
+            if row["estrategia"] == NEAR_COPIES:
+                before = parsed(NEAR_COPIES, row["parametros"], row["id_accion"]).rechazados
+                self.configurar(row["id_accion"], rechazados=list(dict.fromkeys([*before, *names])))
+        return self
 
     def copiar(self) -> PlanLimpieza:
         """An independent copy."""
@@ -158,7 +205,7 @@ class PlanLimpieza(Shown):
         given, held = dict(row["parametros"]), self._withheld.get(row["id_accion"], {})
         for name in _WITHHELD:
             if is_masked(given.get(name)):
-                given[name] = held.get(name, () if name == "valores_nulos" else None)
+                given[name] = held.get(name, {"valores_nulos": (), "donde": given[name]}.get(name))
                 if strict and name not in held:
                     raise ErrorOpcion(
                         f"{row['id_accion']}: its {name} holds protected values and was not saved. "
@@ -170,6 +217,9 @@ class PlanLimpieza(Shown):
         shown = masked(given, row["columna"], self.protection)
         self._withheld[row["id_accion"]] = {name: given[name] for name in given if is_masked(shown[name])}
         return shown
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | ({"grupos": groups} if len(groups := self.grupos) else {})
 
     def _store(self, rows: Iterable[Action]) -> PlanLimpieza:
         self.acciones = table(rows, LAYOUT)

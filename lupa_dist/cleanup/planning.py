@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lupa_dist.cleanup.binding import bind
+from lupa_dist.cleanup.binding import ActiveAction, Binding, bind
+from lupa_dist.cleanup.group_review import GroupReview
 from lupa_dist.cleanup.plan import LAYOUT, Action, PlanLimpieza
-from lupa_dist.cleanup.proposal import Proposal, recommend
+from lupa_dist.cleanup.proposal import Proposal, block, recommend
+from lupa_dist.cleanup.recipe import Refusal
 from lupa_dist.cleanup.rehearsal import Rehearsal
+from lupa_dist.cleanup.strategies import NEAR_COPIES
 from lupa_dist.columns import Field
 from lupa_dist.engine import Progress, Table
 from lupa_dist.planner import Planner
@@ -24,10 +27,21 @@ def plan_cleanup(
         bind(plan, [], data.schema)
         schema = [(name, Field.of(data.schema, index).declared) for index, name in enumerate(data.schema.names)]
         plan = Proposal(profile, schema, support, data.schema).plan()
-        rows = _renumbered(Rehearsal(plan, Planner(data, progress=progress)).run())
+        rehearsal = Rehearsal(plan, Planner(data, progress=progress))
+        rows = _renumbered(rehearsal.run())
+        for row in rows:
+            if row["estrategia"] == NEAR_COPIES and row["estado"] == "lista":
+                _list_groups(plan, row, rehearsal.binding, rehearsal.planner)
     recommend(rows)
     plan.acciones = table(rows, LAYOUT)
     return plan
+
+
+def _list_groups(plan: PlanLimpieza, row: Action, binding: Binding, planner: Planner) -> None:
+    try:
+        row["n_afectadas"] = GroupReview(plan, ActiveAction.of(plan, row), binding, planner).sizes.surplus
+    except Refusal as refusal:
+        block(row, "busqueda", plan.meta["idioma"], motivo=refusal.text)
 
 
 def _renumbered(rows: list[Action]) -> list[Action]:

@@ -12,7 +12,17 @@ from lupa_dist.cleanup.code_names import may_be_code
 from lupa_dist.cleanup.declared import markers_by_column
 from lupa_dist.cleanup.learning import INHERITED
 from lupa_dist.cleanup.plan import LAYOUT, Action, PlanLimpieza, default_parameters, new_action
-from lupa_dist.cleanup.strategies import COPIES, DECLARED, DO_NOTHING, STRATEGIES, WORDS, family, parsed
+from lupa_dist.cleanup.strategies import (
+    COPIES,
+    DECLARED,
+    DO_NOTHING,
+    EXACT_COPIES,
+    NEAR_COPIES,
+    STRATEGIES,
+    WORDS,
+    family,
+    parsed,
+)
 from lupa_dist.columns.declarations import declarations
 from lupa_dist.columns.notation import Notation
 from lupa_dist.messages import Text
@@ -29,7 +39,7 @@ SURE_MARKERS = ("marcador",)
 
 _CASES = ("convertir_minusculas", "convertir_titulo", "convertir_mayusculas", "convertir_segun_diccionario")
 _ALTERNATIVES = {
-    "filas_duplicadas": COPIES,
+    "filas_duplicadas": EXACT_COPIES,
     "clave_no_unica": ("conservar_mas_completa",),
     "faltantes": ("marcar_filas_ausentes", "eliminar_filas_ausentes"),
     "espacios_sobrantes": ("recortar_espacios",),
@@ -124,6 +134,10 @@ class Proposal:
         groups = self._declared() + [group for finding in self.findings for group in self._groups(finding)]
         groups += self._types({row["columna"] for group in groups for row in group if _is_about_type(row)})
         groups += self._dependencies()
+        if near := self._near_copies():
+            rivals = [group for group in groups if group[0]["estrategia"] in COPIES]
+            groups = [group for group in groups if group not in rivals]
+            groups.append([*(row for group in rivals for row in group), near])
         rows = []
         for number, group in enumerate(sorted(groups, key=self._place), 1):
             rows += [row | {"grupo": f"grupo-{number:04}"} for row in group]
@@ -154,6 +168,26 @@ class Proposal:
             [self._action(DECLARED, self._finding(name, "faltantes_disfrazados") | {"valores_nulos": markers}, name)]
             for name, markers in markers_by_column(declared, self.schema).items()
         ]
+
+    def _near_copies(self) -> Action | None:
+        """With the search that the profile made."""
+        found = self.profile.duplicados_aproximados
+        if found is None or not found.disponible or not found.alcance["n_pares_hallados"]:
+            return None
+        scope, asked = found.alcance, self.meta.get("duplicados_aproximados")
+        inherited = {
+            name: value for name in ("donde", "normalizar") if (value := self.meta.get(name)) not in (None, True)
+        }
+        settled = {name: scope[name] for name in ("columnas", "metodo", "umbral")}
+        search = inherited | (asked if isinstance(asked, dict) else {}) | settled | {"rechazados": []}
+        finding: Record = {"tipo_hallazgo": "duplicados_aproximados", "severidad": "sospechoso", "evidencia": None}
+        if (count := scope.get("n_grupos")) is not None:
+            finding["n_afectados"] = surplus = scope["n_filas_en_grupos"] - count
+            finding["evidencia"] = Text("duplicados.grupos", **scope, sobrantes=surplus).render(self.language)
+        action = self._action(NEAR_COPIES, finding | {"busqueda": search})
+        if any(self.names.count(name) > 1 for name in scope["columnas"]):
+            block(action, "nombre_repetido", self.language)
+        return action
 
     def _finding(self, name: str, kind: str | None) -> Record:
         """The column's finding of that type or, for an action that needs none, what stands for it."""
@@ -258,6 +292,8 @@ class Proposal:
         column = self.columns.get(name, {})
         if kind == DECLARED:
             return {"valores_nulos": finding["valores_nulos"]}
+        if kind == NEAR_COPIES:
+            return dict(finding["busqueda"])
         if kind == "conservar_mas_completa":
             return {"clave": key_of(self.profile)}
         if kind.endswith(("columnas_duplicadas", "columna_duplicada")):

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import Field, FiniteFloat, PositiveInt
+from pydantic import Field, FiniteFloat, PositiveInt, field_validator
 
+from lupa_dist.duplicates.options import MatchOptions
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.options import Names, Options
 from lupa_dist.privacy.protection import Protection, is_masked
+from lupa_dist.text.normalise import OTHER_COLUMNS, Normalisers, Normalizacion
 
 DO_NOTHING = "no_hacer_nada"
 DECLARED, WORDS = "convertir_ausencias_declaradas", "convertir_ausencias_textuales"
+NEAR_COPIES = "conservar_mas_completa_aproximada"
+MATCHED_COLUMNS = ("columnas", "bloquear_por", "clave")
 REVEALING = ("diccionario", "valores", "limite_inferior", "limite_superior")
 """The parameters that hold values of a column."""
 
@@ -39,6 +43,28 @@ class Key(Parameters):
 
     def lacking(self) -> str | None:
         return None if self.clave else "clave"
+
+
+class Matching(Parameters, MatchOptions):
+    rechazados: Names = ()
+    """The groups whose rows all stay."""
+    grupos: tuple[dict[str, Any], ...] = ()
+    """Those last found, for review. They decide nothing."""
+
+    @field_validator("normalizar")
+    @classmethod
+    def _readable(cls, value: Any) -> Any:
+        """A plan holds a `normalizacion(...)` as its settings."""
+        is_profile = isinstance(value, Mapping) and set(value) == set(Normalizacion.model_fields)
+        return Normalisers.parse({OTHER_COLUMNS: value} if is_profile else value)
+
+    @field_validator("idioma", "proteger_datos_personales")
+    @classmethod
+    def _of_the_plan(cls, _: Any) -> Any:
+        raise ValueError("it holds for the whole plan. Give it to perfilar")
+
+    def lacking(self) -> str | None:
+        return "donde" if is_masked(self.donde) else None
 
 
 class Applicable(Parameters):
@@ -150,6 +176,7 @@ STRATEGIES: dict[str, Strategy] = {
     "marcar_filas_duplicadas": Strategy(30, CopyMarkers, "on", "reversible", of_table=True),
     "conservar_primera_duplicada": Strategy(35, risk="removes", of_table=True),
     "conservar_mas_completa": Strategy(36, Key, risk="removes", of_table=True),
+    NEAR_COPIES: Strategy(37, Matching, risk="removes", of_table=True),
     "marcar_filas_ausentes": Strategy(40, MissingMarker, "recommended", "reversible"),
     "eliminar_filas_ausentes": Strategy(45, Applicable, risk="removes"),
     DECLARED: Strategy(100, DeclaredWords, "on"),
@@ -186,7 +213,8 @@ STRATEGIES: dict[str, Strategy] = {
     "normalizar_nombres_snake_case": Strategy(900, Renaming, of_table=True),
 }
 
-COPIES = ("marcar_filas_duplicadas", "conservar_primera_duplicada", "conservar_mas_completa")
+EXACT_COPIES = ("marcar_filas_duplicadas", "conservar_primera_duplicada", "conservar_mas_completa")
+COPIES = (*EXACT_COPIES, NEAR_COPIES)
 
 
 def family(name: str) -> str:
@@ -215,4 +243,6 @@ def masked(parameters: Mapping[str, Any], column: str, protection: Protection) -
     shown = {name: protection.whole(value, column) for name in REVEALING if (value := parameters.get(name)) is not None}
     if isinstance(markers := parameters.get("valores_nulos"), list):
         shown["valores_nulos"] = protection.markers({column: markers})[column]
+    if isinstance(where := parameters.get("donde"), str):
+        shown["donde"] = protection.whole(where, *(n for n in protection.protected if n.lower() in where.lower()))
     return {**parameters, **shown}

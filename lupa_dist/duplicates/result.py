@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -166,6 +167,7 @@ def findings_of(run: DuplicateRun) -> Iterator[Finding]:
             "uno": Value(pair["evidencia_1"]),
             "otro": Value(pair["evidencia_2"]),
             "distancia": pair["distancia"],
+            "probabilidad": min(999, math.floor(1000 * (1 - pair["distancia"]))) / 1000,
             "metodo": options.metodo,
             "umbral": options.umbral,
         }
@@ -181,6 +183,7 @@ def findings_of(run: DuplicateRun) -> Iterator[Finding]:
             "par",
             parameters,
             rule=str(place),
+            message="duplicados_por_campos" if run.search.by_field and pair["tipo_par"] == "aproximado" else None,
             trace_scope=reach,
             trace=trace,
         )

@@ -10,12 +10,14 @@ from typing import Any
 
 import pandas as pd
 
+from lupa_dist.duplicates.result import DuplicadosAproximados
 from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.privacy.remask import remasked
 from lupa_dist.quality.evaluation import without_values
 from lupa_dist.quality.frameworks import profile_coverage
 from lupa_dist.report import charts
+from lupa_dist.report.duplicates_view import DuplicatesView
 from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.profile_view import ProfileView
 from lupa_dist.report.table_states import STATES, TableState, TableStates
@@ -53,6 +55,8 @@ class Builder:
         value = without_values(value) if self.options.proteger_datos_personales else value
         if isinstance(value, Perfil):
             yield from self._profile(value, f"{title} · " if prefix else "")
+        elif isinstance(value, DuplicadosAproximados):
+            yield from self._duplicates(value, prefix, alone=not depth)
         elif isinstance(value, TableStates):
             yield from self._states(value)
         elif isinstance(value, Vigilancia):
@@ -95,6 +99,22 @@ class Builder:
         data["counts"] = {state: sum(each["state"] == state for each in tables) for state in STATES}
         yield PageBlock("states", self.words.title("estado"), data)
         yield PageBlock("watched", self.words.title("incidentes"), data)
+
+    def _duplicates(self, result: DuplicadosAproximados, prefix: str, *, alone: bool) -> Iterator[PageBlock]:
+        def title(name: str) -> str:
+            return prefix + self.words.title(name)
+
+        if not result.disponible:
+            yield PageBlock("unmatched", title("duplicados_aproximados"), result.razon)
+            return
+        result = dataclasses.replace(result, **self.protection.within(vars(result)))
+        view = DuplicatesView(result, self.words, self.options.max_filas)
+        yield PageBlock("matches", title("duplicados_aproximados"), view)
+        parts = {"grupos": ("groups", view.groups), "pares": ("links", view.pairs), "campos": ("fields", view.fields)}
+        yield from (PageBlock(kind, title(name), view) for name, (kind, rows) in parts.items() if rows)
+        if alone and len(result.hallazgos):
+            yield from self._table(title("hallazgos"), result.hallazgos, folded=True)
+        yield PageBlock("pairs", title("alcance"), plain(result.alcance | result.estimacion), folded=True)
 
     def _profile(self, profile: Perfil, prefix: str) -> Iterator[PageBlock]:
         profile = remasked(profile) if self.options.proteger_datos_personales else profile

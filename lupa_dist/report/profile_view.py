@@ -12,6 +12,7 @@ import pandas as pd
 
 from lupa_dist.cleanup.proposal import lines_of_code
 from lupa_dist.columns.display import instant_text
+from lupa_dist.duplicates.result import PAIR_FINDINGS
 from lupa_dist.lazy import lazy
 from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.words import Words, visible
@@ -23,6 +24,7 @@ Record = dict[str, Any]
 _ROWS_SHOWN = 12
 _VALUES_SHOWN = 8
 _FINDINGS_PER_ROW_LIMIT = 10
+_PAIRS_SHOWN = 2
 _HEADLINE = ("n_distintos", "minimo", "mediana", "media", "maximo", "desvio")
 _HEADLINE_OF_DATES = ("n_distintos", "minimo_fecha", "mediana_fecha", "maximo_fecha")
 _HEADLINE_OF_TEXT = ("n_distintos", "longitud_minima", "longitud_maxima")
@@ -66,6 +68,11 @@ class ProfileView:
         order = list(dict.fromkeys(finding["severidad"] for finding in self.all_findings))
         found: list[Record] = [finding | {"share": _share(finding)} for finding in self.all_findings]
         found.sort(key=lambda finding: (order.index(finding["severidad"]), -(finding["share"] or 0)))
+        if self.profile.duplicados_aproximados is not None:
+            # The pairs have a section of their own, and would bury the other findings.
+            pairs = ([f for f in found if f["tipo_hallazgo"] == kind] for kind in PAIR_FINDINGS.values())
+            listed_apart = {each["id_hallazgo"] for some in pairs for each in some[_PAIRS_SHOWN:]}
+            found = [each for each in found if each["id_hallazgo"] not in listed_apart]
         remedies = lines_of_code(self.profile)
         return [
             each

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,10 +12,7 @@ from lupa_dist.duplicates.options import MatchOptions, OutputOptions, PrivacyOpt
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.options import ReadOptions
-from lupa_dist.messages import Language, Text
-
-if TYPE_CHECKING:
-    from lupa_dist.duplicates.result import DuplicadosAproximados
+from lupa_dist.messages import Text
 
 
 @click.command("duplicados")
@@ -26,11 +23,12 @@ if TYPE_CHECKING:
 @click.option("--estimar", is_flag=True, help="Forecast the pairs to compare, and stop.")
 @option_flags(MatchOptions, OutputOptions, PrivacyOptions, RunOptions, ReadOptions)
 def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, estimar: bool, **flags: Any) -> None:
-    """Find rows that nearly match, and measure what share of them was found.
+    """Find the groups of rows that are probably one record.
 
     RUTA is a file, a folder, a glob, a URL or, with --motor spark, a table name.
     """
     from lupa_dist.api.duplicates import detectar_duplicados_aproximados, estimar_costo
+    from lupa_dist.cli.duplicates_terminal import print_duplicates
 
     if estimar and html:
         raise click.UsageError("--estimar makes no report. Leave --html out, or use --json.")
@@ -46,33 +44,7 @@ def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, esti
     if as_json:
         return
     if result:
-        _print_result(result, language)
+        print_duplicates(result, language, options.get("max_resultados"))
     else:
         facts = {"n": parts["candidatos_previstos"], "segundos": parts["tiempo_estimado_segundos"] or 0}
         click.echo(Text("duplicados.prevision", **parts["alcance"], estado=parts["estado"], **facts).render(language))
-
-
-def _print_result(result: DuplicadosAproximados, language: Language) -> None:
-    from lupa_dist.cli.terminal import console, print_table, styled
-    from lupa_dist.results.tables import plain
-
-    out, scope = console(), result.alcance
-
-    def say(key: str, style: str = "") -> None:
-        out.print(styled(Text(f"duplicados.{key}", **scope).render(language), style))
-
-    say("resumen", "bold")
-    say("tipos")
-    recall = {"estimado": "recall_estimado", "calculado": "recall_calculado", "sin_valores": "sin_recall"}
-    say("exhaustiva" if scope["comparacion_exhaustiva"] else recall[scope["recall_estado"]])
-    if scope["n_lotes"]:
-        say("lotes")
-    if pairs := plain(result.pares):
-        out.print()
-        shown = ["fila_1", "fila_2", "distancia", "tipo_par", "evidencia_1", "evidencia_2"]
-        rows = ([f"{pair[name]:.3g}" if name == "distancia" else pair[name] for name in shown] for pair in pairs)
-        print_table(out, shown, rows, right=range(3))
-        if scope["truncado"]:
-            say("cortado", "dim")
-        if pairs[0]["proteccion_evidencia"] == "protegida":
-            say("protegida", "dim")
