@@ -137,7 +137,7 @@ class GroupReview:
     def _listed(self) -> list[dict[str, Any]]:
         first, subject = self.sizes.first, self.search.subject
         (members,) = self.search.planner.measure(FindMembers(self.membership, subject, first["group"].to_numpy()))
-        shown = members.rows.sort("stored", "name", "position").group_by("group").agg(pl.all())
+        shown = members.rows.sort("position", "name", "stored").group_by("group").agg(pl.all())
         groups = _first(first.join(shown, "group"), len(first)).with_columns(label=_names(self.secret))
         return list(map(self._entry, groups.iter_rows(named=True)))
 

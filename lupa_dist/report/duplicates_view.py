@@ -7,7 +7,7 @@ from typing import Any
 from lupa_dist.duplicates.result import DuplicadosAproximados
 from lupa_dist.duplicates.subject import SEPARATOR
 from lupa_dist.messages import Text
-from lupa_dist.report.words import Words
+from lupa_dist.report.words import NOTHING, Words
 from lupa_dist.results.tables import plain
 
 Record = dict[str, Any]
@@ -51,6 +51,8 @@ class DuplicatesView:
             lines.append(self.say("omitidas", n=skipped))
         if scope["bloqueo_pares_fuera_alcance"]:
             lines.append(self.say("bloqueo"))
+        if any(pair["fila_1"] == NOTHING for pair in self.pairs):
+            lines.append(self.say("sin_nombres"))
         return lines + ([self.say("sin_aprender")] if self.by_field and not scope["pesos_aprendidos"] else [])
 
     @property
@@ -73,7 +75,7 @@ class DuplicatesView:
         rows = zip(group["filas"], group["evidencia"], strict=True)
         return group | {
             "certainty": self._certainty(group["distancia_maxima"], equal=group["n_valores"] == 1),
-            "rows": [{"name": name, "text": text, "cells": self._cells(text)} for name, text in rows],
+            "rows": [{"name": _label(name), "text": text, "cells": self._cells(text)} for name, text in rows],
             "more": group["n_filas"] - len(group["filas"]),
         }
 
@@ -86,4 +88,12 @@ class DuplicatesView:
             if (bits := pair.get(f"peso_{name}")) is not None
         ]
         certainty = self._certainty(pair["distancia"], equal=pair["tipo_par"] != "aproximado")
-        return pair | {"certainty": certainty, "parts": parts, "whole": not (self.masked or (parts and texts))}
+        return (
+            pair
+            | {name: _label(pair[name]) for name in ("fila_1", "fila_2")}
+            | {"certainty": certainty, "parts": parts, "whole": not (self.masked or (parts and texts))}
+        )
+
+
+def _label(row: object) -> str:
+    return NOTHING if row is None else str(row)
