@@ -179,7 +179,7 @@ class Proposal:
             name: value for name in ("donde", "normalizar") if (value := self.meta.get(name)) not in (None, True)
         }
         settled = {name: scope[name] for name in ("columnas", "metodo", "umbral")}
-        search = inherited | (asked if isinstance(asked, dict) else {}) | settled | {"rechazados": []}
+        search: Record = inherited | (asked if isinstance(asked, dict) else {}) | settled | {"rechazados": []}
         finding: Record = {"tipo_hallazgo": "duplicados_aproximados", "severidad": "sospechoso", "evidencia": None}
         if (count := scope.get("n_grupos")) is not None:
             finding["n_afectados"] = surplus = scope["n_filas_en_grupos"] - count

@@ -58,7 +58,9 @@ def test_the_fullest_row_stays_in_any_order():
     assert kept(plan, FIRMS.iloc[::-1, ::-1].reset_index(drop=True)) == sorted(result.datos["id"])
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "engine", ["dask", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])], indirect=True
+)
 def test_a_frame_without_positions_or_key_keeps_the_same_rows(engine):
     plan = planned()
     plan.rechazar(plan.grupos["grupo"][0])

@@ -173,6 +173,12 @@ class Scene:
         result = ld.aplicar(self.plan.copiar(), self.data, permitir_lineas_ilegibles=True)
         return [result.registro, result.plan_aplicado, result.meta, result.cambios()]
 
+    def deduplicated(self):
+        search = {"columnas": "nota", "clave": "apodo", "donde": f"apodo <> '{WORD}'"}
+        plan = self.plan.copiar().desactivar().agregar("conservar_mas_completa_aproximada", **search)
+        result = ld.aplicar(plan, self.data, permitir_eliminacion=True, permitir_lineas_ilegibles=True)
+        return [result.registro, result.plan.grupos, result.plan.guardar(self.file("groups.yaml"))]
+
     def guided(self):
         asked = []
         return [ld.guiar_limpieza(self.plan.copiar(), self.data, selector=asked.append), asked]
@@ -237,7 +243,7 @@ RECIPES = {
         .guardar(s.file("plan.yaml"))
     ),
     "guiar_limpieza": lambda f, s: s.guided(),
-    "aplicar": lambda f, s: s.cleaned(),
+    "aplicar": lambda f, s: [s.cleaned(), s.deduplicated()],
     "proponer_modelo": lambda f, s: f(s.profile, s.data),
     "modelo_desde_propuesta": lambda f, s: f(s.proposal),
     "guardar_modelo": lambda f, s: s.model_file,
