@@ -10,8 +10,8 @@ import pandas as pd
 
 from lupa_dist.backends.stores import store_for
 from lupa_dist.backends.watching import watch_data, watching_call
-from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.monitor.acceptance import accept_incident
+from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.privacy.errors import protects_errors
 
 __all__ = ["Vigilancia", "aceptar_incidente", "vigilar"]

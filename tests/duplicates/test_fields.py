@@ -143,3 +143,9 @@ def test_written_pairs_and_groups_equal_the_frames(tmp_path):
     assert delta_rows(tmp_path / "grupos").sort_by("fila")["grupo"].to_pylist() == groups_of(rows, clave="id")
     written, expected = delta_rows(tmp_path / "pares").to_pandas(), ld.pares_duplicados(rows, clave="id")
     assert sorted(written["peso_town"].dropna()) == sorted(expected["peso_town"].dropna())
+
+
+@pytest.mark.parametrize("name", ["rd__iris.parquet", "mie__pokemon.csv", "538__classic-rock-song-list.csv"])
+def test_things_of_one_kind_are_not_one_thing(public_data, name):
+    scope = ld.detectar_duplicados_aproximados(public_data / "real" / name).alcance
+    assert scope["n_filas_en_grupos"] < 0.1 * scope["n_filas_total"]

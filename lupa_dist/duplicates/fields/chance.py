@@ -12,6 +12,7 @@ from lupa_dist.duplicates.fields.records import CLOSE, DIFFERENT, EQUAL, MISSING
 _EQUAL_BY_CHANCE = {"nombre": 0.02, "texto": 0.003, "fecha": 0.002, "codigo": 0.001, "numero": 0.05, "etiqueta": 0.25}
 _NEAR_BY_CHANCE = (0.15, 0.5, 2.0, 0.1)
 """From `TYPO` to `SWAPPED`, as multiples of the former. Both stand in for what a small table cannot tell."""
+_PLACEHOLDER = 10
 _PRIOR_ROWS = 20
 _PRIOR_PAIRS = 1000
 _TYPOS_OF_A_VALUE = 0.2
@@ -29,13 +30,17 @@ class Chance:
     """The share of any other value."""
 
     @classmethod
-    def of(cls, cells: Cells, kind: As, entities: np.ndarray, random_levels: np.ndarray) -> Chance:
-        """A pair that agrees on a value is itself left out of that value's share. Good and Turing give the rest."""
+    def of(cls, cells: Cells, kind: As, entities: np.ndarray, random_levels: np.ndarray, *, is_own: bool) -> Chance:
+        """A pair that agrees on a value is itself left out of that value's share. Good and Turing give the rest.
+
+        A value that `is_own`, as an e-mail address, has one owner unless it is so common as to be a placeholder.
+        """
         held = np.unique(entities.astype(np.int64) * len(cells.lengths) + cells.codes[: len(entities)]) % len(
             cells.lengths
         )
         counts = np.bincount(held, minlength=len(cells.lengths)) * (cells.lengths > 0)
         size, prior = counts.sum() + _PRIOR_ROWS, _EQUAL_BY_CHANCE[kind] * _PRIOR_ROWS
+        counts = np.where(is_own & (counts <= _PLACEHOLDER), np.minimum(counts, 1), counts)
         unseen = min(
             1.0,
             (2 * np.count_nonzero(counts == 2) + prior * _PRIOR_ROWS) / (np.count_nonzero(counts == 1) + _PRIOR_ROWS),

@@ -7,7 +7,6 @@ surname and address of a household, those pairs get a class of their own, which 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +15,8 @@ from lupa_dist.arrays import component_roots
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import mix
 from lupa_dist.duplicates.fields.chance import Chance
-from lupa_dist.duplicates.fields.records import CLOSE, DIFFERENT, EQUAL, MISSING, Records, all_levels
+from lupa_dist.duplicates.fields.identity import Identity
+from lupa_dist.duplicates.fields.records import DIFFERENT, EQUAL, MISSING, Records, all_levels
 from lupa_dist.duplicates.fields.weights import PairClass, Weights
 
 CAUTIOUS = np.array([0.85, 0.07, 0.03, 0.03, 0.01, 0.01])
@@ -26,7 +26,6 @@ _PRIOR_MATCHES = 10
 _LEAST_RECORDS = 50
 _RANDOM_PAIRS = 60_000
 _ROUNDS = 25
-_SELECTIVE = 0.05
 _MOST_RELATIVES = 4
 _LEAST_RELATIVES = 10
 _EXCESS = 3
@@ -70,8 +69,9 @@ class _Patterns:
         return cls(levels[:, groups.heads], means, groups.sums(counts))
 
 
-def learn(training: Training, personal: np.ndarray) -> tuple[Weights, np.ndarray]:
-    """The weights, and the odds of the training pairs. `personal` marks the fields that say who someone is.
+def learn(training: Training, personal: np.ndarray, owned: list[bool]) -> tuple[Weights, np.ndarray]:
+    """The weights, and the odds of the training pairs. `personal` marks the fields that say who someone is,
+    and `owned` those of which each has a value of their own.
 
     The shares of values are counted twice: by records, and then by the entities that those give.
     """
@@ -85,8 +85,8 @@ def learn(training: Training, personal: np.ndarray) -> tuple[Weights, np.ndarray
     for _ in range(2):
         apart = entities[random[0]] != entities[random[1]]
         chances = tuple(
-            Chance.of(cells, kind, entities[:size], own[apart])
-            for cells, kind, own in zip(records.fields, kinds, random_levels, strict=True)
+            Chance.of(cells, kind, entities[:size], own[apart], is_own=is_own)
+            for cells, kind, own, is_own in zip(records.fields, kinds, random_levels, owned, strict=True)
         )
         records.rarity.clear()
         weights = Weights(kinds, chances, cautious)
@@ -103,32 +103,29 @@ def _bits(shares: np.ndarray) -> np.ndarray:
 
 
 def _fitted(weights: Weights, seen: _Patterns, training: Training, personal: np.ndarray) -> Weights:
-    """Relatives are added one kind at a time, while some pattern is far commoner than matches and chance explain."""
-    selective = np.array([each.by_level[EQUAL] < _SELECTIVE for each in weights.chances])
-    wordy = selective & np.isin(weights.kinds, ("nombre", "texto"))
-    classes, shares = _maximised([weights.matches], seen, training)
-    agrees = np.exp2(classes[0].by_level[:, : CLOSE + 1]).sum(axis=1) > 0.5
-    telling = selective & (personal | agrees | (np.array(weights.kinds) == "nombre"))
-    identity = selective & (personal | (telling & (np.array(weights.kinds) == "fecha")))
+    """Relatives are added one kind at a time, while some pattern is far commoner than matches and chance explain.
 
-    def are_others(differ: np.ndarray) -> np.ndarray:
-        """Someone who moved differs in many fields too, but not in most of those that say who they are."""
-        own = identity if identity.any() else telling
-        mostly = (2 * differ[own].sum(axis=0) > own.sum()) & (differ[telling].sum(axis=0) >= 2)
-        return np.asarray(mostly | (wordy.any() & differ[wordy].all(axis=0) & differ[identity].all(axis=0)))
-
-    for shared in _seeds(weights, seen, training, telling, are_others):
-        seeded = [weights.matches, *classes[1:], replace(weights.matches, shared=shared)]
-        tried, shares = _maximised(seeded, seen, training)
+    Matches that turn out not to be credible are relatives too, and the search starts again.
+    """
+    identity, cautious = Identity.of(weights, training.records, personal), weights.matches
+    classes, shares = _maximised([cautious], seen, training)
+    telling = identity.telling(classes[0])
+    for shared in _seeds(weights, seen, training, telling, identity):
+        tried, shares = _maximised([cautious, *classes[1:], replace(cautious, shared=shared)], seen, training)
         own = ((seen.levels == DIFFERENT) | (seen.levels == MISSING))[~shared].all(axis=0) & (
             shares[-1] + shares[0] > 0.5
         )
         found, explained = (float(seen.counts[own] @ shares[place][own]) for place in (-1, 0))
         if found >= max(_LEAST_RELATIVES, _EXCESS * explained):
             classes = tried
-    matches = classes[0]
-    count = 2**matches.prior * training.all_pairs / training.scale
-    return replace(weights, matches=matches, relatives=tuple(classes[1:]), is_learned=count >= _PRIOR_MATCHES)
+    for _ in range(_MOST_RELATIVES):
+        if identity.is_credible(classes[0], training.values):
+            count = 2 ** classes[0].prior * training.all_pairs / training.scale
+            return replace(
+                weights, matches=classes[0], relatives=tuple(classes[1:]), is_learned=count >= _PRIOR_MATCHES
+            )
+        classes = _maximised([cautious, *classes], seen, training)[0]
+    return replace(weights, relatives=tuple(classes))
 
 
 def _seeds(
@@ -136,7 +133,7 @@ def _seeds(
     seen: _Patterns,
     training: Training,
     telling: np.ndarray,
-    are_others: Callable[[np.ndarray], np.ndarray],
+    identity: Identity,
 ) -> list[np.ndarray]:
     """Sets of fields on which more pairs of different entities agree than chance allows."""
     whole = (seen.levels != MISSING)[telling].all(axis=0)
@@ -148,10 +145,10 @@ def _seeds(
     )
     equal = np.array([each.by_level[EQUAL] for each in weights.chances])
     expected = np.where(sets, equal[:, None], 1).prod(axis=0) * training.all_pairs / training.scale
-    excess = np.where(are_others(~sets) & (sets.sum(axis=0) >= 2), counts - _EXCESS * expected, 0)
+    excess = np.where(identity.are_others(~sets, telling) & (sets.sum(axis=0) >= 2), counts - _EXCESS * expected, 0)
     best = np.argsort(-excess, kind="stable")[:_MOST_RELATIVES]
     # Labels that agree by chance may be shared too: the class learns whether they are.
-    return [sets[:, each] | (equal >= _SELECTIVE) for each in best if excess[each] >= _LEAST_RELATIVES]
+    return [sets[:, each] | ~identity.selective for each in best if excess[each] >= _LEAST_RELATIVES]
 
 
 def _maximised(classes: list[PairClass], seen: _Patterns, training: Training) -> tuple[list[PairClass], np.ndarray]:

@@ -30,6 +30,7 @@ from lupa_dist.text.column_reading import decide
 from lupa_dist.text.normalise import Normalisers
 
 _IDENTITY = ("nombre", "fecha_nacimiento", "documento_identidad")
+_OWNED = ("correo", "documento_identidad")
 _TRAINING_PAIRS = 200_000
 _STRATUM_BITS = 6
 _SAMPLE_BYTES = 64 << 20
@@ -101,8 +102,10 @@ class FieldPlan:
             pieces, loose = Pieces(Records(from_polars(texts), kinds)), strict
             anchors, scale = _ANCHORS, values / (2 * _ANCHORS)
         a, b, counts = _training_pairs(pieces, loose, rates, anchors)
-        personal = np.array([bool((hint := hint_of(each.field.name)) and hint.kind in _IDENTITY) for each in compared])
-        weights, odds = learn(Training(pieces.records, a, b, counts, scale, values, size), personal)
+        hints = [hint.kind if (hint := hint_of(each.field.name)) else None for each in compared]
+        personal = np.array([hint in _IDENTITY for hint in hints])
+        owned = [hint in _OWNED and kind == "codigo" for hint, kind in zip(hints, kinds, strict=True)]
+        weights, odds = learn(Training(pieces.records, a, b, counts, scale, values, size), personal, owned)
         least = odds_at(options.threshold)
         budget = min(options.presupuesto_pares, max(_LEAST_BUDGET, _PAIRS_A_VALUE * values))
         totals = np.cumsum(counts * (odds >= least))
