@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import combinations, islice
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from lupa_dist.columns.names import is_key_name
 from lupa_dist.findings.duplicate_columns import CompareColumns
 from lupa_dist.messages import Text
 from lupa_dist.options import Options
-from lupa_dist.planner import Chunk, Steps, Task, all_of, ask, both
+from lupa_dist.planner import Chunk, Steps, Weighted, all_of, both
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.personal import same_in_sample
@@ -58,30 +59,38 @@ def _cell_hashes(chunk: Chunk, field: Field, normaliser: Normalizacion | None = 
     return chunk.shared((field, normaliser, "cell hashes"), build)
 
 
-@dataclass(frozen=True)
-class _Refute(RepeatedRows):
-    """It tells only whether some row repeats: a chunk that shows one moves nothing else."""
+class _RepeatedKeys(RepeatedRows, Weighted[Groups]):
+    @abstractmethod
+    def keyed(self, chunk: Chunk, copies: np.ndarray) -> pa.Table:
+        """The two lanes of each key's hash, and its rows."""
 
     def emit(self, chunk: Chunk) -> pa.Table:
+        return self.keyed(chunk, np.ones(len(chunk), dtype=np.int64))
+
+    def weighted(self, chunk: Chunk, copies: np.ndarray) -> Groups:
+        return self.reduce(self.keyed(chunk, copies))
+
+
+@dataclass(frozen=True)
+class _Refute(_RepeatedKeys):
+    """It tells only whether some row repeats: a chunk that shows one moves nothing else."""
+
+    def keyed(self, chunk: Chunk, copies: np.ndarray) -> pa.Table:
         first, second = combine(_cell_hashes(chunk, field) for field in self.fields)
         ordered = np.sort(first)
         twice = np.isin(first, ordered[1:][ordered[1:] == ordered[:-1]][:1])
         if len(np.unique(second[twice])) < twice.sum():
-            first, second = first[twice], second[twice]
-        return pa.table({"first": first, "second": second, "count": np.ones(len(first), dtype=np.int64)})
+            first, second, copies = first[twice], second[twice], copies[twice]
+        return pa.table({"first": first, "second": second, "count": copies})
 
 
 @dataclass(frozen=True)
-class _Normalised(RepeatedRows):
+class _Normalised(_RepeatedKeys):
     normalisers: tuple[Normalizacion, ...] = ()
 
-    def emit(self, chunk: Chunk) -> pa.Table:
+    def keyed(self, chunk: Chunk, copies: np.ndarray) -> pa.Table:
         first, second = combine(_cell_hashes(chunk, *each) for each in zip(self.fields, self.normalisers, strict=True))
-        return pa.table({"first": first, "second": second, "count": np.ones(len(first), dtype=np.int64)})
-
-
-def _measure(facts: TableFacts, tasks: list[Task[Any]]) -> Steps[list[Any]]:
-    return [task.of(facts.sample_chunk) for task in tasks] if facts.sample.complete else (yield from ask(*tasks))
+        return pa.table({"first": first, "second": second, "count": copies})
 
 
 def _fields(columns: Columns) -> tuple[Field, ...]:
@@ -99,11 +108,9 @@ def find_keys(facts: TableFacts, options: KeyOptions) -> Steps[TablaConAlcance]:
     listed: list[tuple[Columns, Groups | None]] = [(key, None) for key in keys]
     listed += [((column,), groups) for column, groups in zip(full, near, strict=True) if groups]
     texts = [key for key, _ in listed if any(column.is_text for column in key)]
-    tasks: list[Task[Any]] = [
-        _Normalised(_fields(key), normalisers=tuple(normalisers.of(c.field.name) for c in key)) for key in texts
-    ]
+    tasks = [_Normalised(_fields(key), normalisers=tuple(normalisers.of(c.field.name) for c in key)) for key in texts]
     alike = [CompareColumns(_fields(tuple(group))) for group in same_in_sample(key[0] for key in keys if len(key) == 1)]
-    states = yield from _measure(facts, [*tasks, *alike])
+    states = yield from facts.measure(*tasks, *alike)
     normalised = {key: groups.distinct for key, groups in zip(texts, states, strict=False)}
     twins = {
         field: [
@@ -127,7 +134,7 @@ def _minimal_keys(
         nominees = [key for key in tried if known.isdisjoint(combinations(key, 2)) and _may_be_key(facts, key)]
         limit = len(nominees) if facts.sample.complete or size == 1 else _MAX_COUNTED
         unsure = [key for key in nominees[:limit] if size > 1 or not key[0].all_known]
-        states = yield from _measure(facts, [_Refute(_fields(key)) for key in unsure])
+        states = yield from facts.measure(*(_Refute(_fields(key)) for key in unsure))
         refuted = {key for key, groups in zip(unsure, states, strict=True) if groups.repeating}
         keys += [key for key in nominees[:limit] if key not in refuted]
         if len(nominees) > limit or math.comb(len(left), size) > _MAX_SCREENED:

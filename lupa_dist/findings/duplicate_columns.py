@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+
 from lupa_dist.columns import Field
 from lupa_dist.findings.registry import table_diagnostic
-from lupa_dist.planner import Chunk, Scan, Steps, ask
+from lupa_dist.planner import Chunk, Scan, Steps, Weighted
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.personal import same_in_sample
 from lupa_dist.results.draft import Finding, NotRun, Outcome
@@ -31,11 +33,14 @@ class EqualColumns:
 
 
 @dataclass(frozen=True)
-class CompareColumns(Scan[EqualColumns]):
+class CompareColumns(Scan[EqualColumns], Weighted[EqualColumns]):
     fields: tuple[Field, ...]
 
     def of(self, chunk: Chunk) -> EqualColumns:
         return EqualColumns.of([chunk.column(field).hashes()[0].tobytes() for field in self.fields])
+
+    def weighted(self, chunk: Chunk, copies: np.ndarray) -> EqualColumns:
+        return self.of(chunk)
 
 
 @table_diagnostic("columnas_duplicadas")
@@ -44,7 +49,7 @@ def duplicate_columns(facts: TableFacts) -> Steps[list[Outcome]]:
     if not facts.rows:
         return [NotRun.because("cobertura.sin_filas", "columnas_duplicadas", status="no_aplica")]
     tasks = [CompareColumns(tuple(column.field for column in group)) for group in same_in_sample(facts.columns)]
-    states = [task.of(facts.sample_chunk) for task in tasks] if facts.sample.complete else (yield from ask(*tasks))
+    states = yield from facts.measure(*tasks)
     outcomes: list[Outcome] = []
     for task, classes in zip(tasks, states, strict=True):
         for first in sorted(set(classes.firsts)):

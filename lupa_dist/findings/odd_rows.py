@@ -11,7 +11,7 @@ import numpy as np
 from lupa_dist.findings.registry import table_diagnostic
 from lupa_dist.findings.types import NotOfType
 from lupa_dist.messages import Text
-from lupa_dist.planner import Chunk, Scan, Steps, ask, both
+from lupa_dist.planner import Chunk, Scan, Steps, Weighted, both
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.disguised import disguised, null_token
 from lupa_dist.profile.facts import TableFacts
@@ -39,15 +39,19 @@ class AtLeast(Selector):
 
 
 @dataclass(frozen=True, repr=False)
-class CountTogether(Scan[Tally]):
+class CountTogether(Scan[Tally], Weighted[Tally]):
     """For each two selectors, the rows under both."""
 
     selectors: tuple[Selector, ...]
 
     def of(self, chunk: Chunk) -> Tally:
+        return self.weighted(chunk, np.ones(len(chunk)))
+
+    def weighted(self, chunk: Chunk, copies: np.ndarray) -> Tally:
         masks = np.array([each.mask(chunk) for each in self.selectors])
-        masks = masks[:, masks.any(axis=0)].astype(float)
-        return Tally({"rows": (masks @ masks.T).astype(np.int64)})
+        some = masks.any(axis=0)
+        masks = masks[:, some].astype(float)
+        return Tally({"rows": (masks * copies[some] @ masks.T).astype(np.int64)})
 
 
 def _of_rows(kind: str, severity: Severity, columns: Sequence[ColumnFacts], rows: Selector, count: int) -> Finding:
@@ -147,15 +151,14 @@ def shifted_cells(facts: TableFacts) -> Steps[list[Finding]]:
         return []
     columns = [*worded, *numbered]
     strange = (*map(_with_words, worded), *(Flagged(column.field, "numero_escrito") for column in numbered))
-    task, complete = CountTogether(strange), facts.sample.complete
-    met = (task.of(facts.sample_chunk) if complete else (yield from ask(task))[0])["rows"]
-    attempts, rows = len(worded) * len(numbered), len(facts.sample_chunk) if complete else facts.rows
+    (tally,) = yield from facts.measure(CountTogether(strange))
+    met, attempts = tally["rows"], len(worded) * len(numbered)
     pairs = [
         (i, j)
         for i in range(len(worded))
         for j in range(len(worded), len(columns))
         if met[i, j] >= max(_MOST * min(met[i, i], met[j, j]), _STRANGE_SHARE * met[j, j])
-        and not may_be_luck(int(met[i, i] - met[i, j]), int(met[i, i]), 1 - met[j, j] / rows, attempts)
+        and not may_be_luck(int(met[i, i] - met[i, j]), int(met[i, i]), 1 - met[j, j] / facts.rows, attempts)
     ]
     if not pairs:
         return []

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_mask
 from lupa_dist.findings.registry import column_diagnostic
-from lupa_dist.planner import Chunk, Scan, Steps, ask
+from lupa_dist.planner import Chunk, Scan, Steps, Weighted
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.selectors import OneOf
 from lupa_dist.relations.cells import Cells, scalar_columns
@@ -26,7 +26,7 @@ _TOLERANCE = 0.005
 
 
 @dataclass(frozen=True, repr=False)
-class SumApart(Scan[Tally]):
+class SumApart(Scan[Tally], Weighted[Tally]):
     """The sum of each amount over the rows of each label, and then over all rows."""
 
     labels: tuple[OneOf, ...]
@@ -35,8 +35,8 @@ class SumApart(Scan[Tally]):
     def of(self, chunk: Chunk) -> Tally:
         return self.weighted(chunk, np.ones(len(chunk)))
 
-    def weighted(self, chunk: Chunk, weights: np.ndarray) -> Tally:
-        masks = np.array([*(label.mask(chunk) * weights for label in self.labels), weights])
+    def weighted(self, chunk: Chunk, copies: np.ndarray) -> Tally:
+        masks = np.array([*(label.mask(chunk) * copies for label in self.labels), copies])
         return Tally({"sums": masks @ np.nan_to_num([each.quantities(chunk) for each in self.amounts]).T})
 
 
@@ -47,16 +47,17 @@ def total_rows(column: ColumnFacts) -> Steps[list[Finding]]:
     Rows labelled just `Total` that do not add up so, as with rates or nested totals, are `ok`.
     """
     facts, text = column.table, column.text.trimmed
-    labels = column.known.take(text.matching(_MAY_BE_TOTAL, text.sizes <= _LONGEST))
+    labels = column.known.take(
+        text.matching(_MAY_BE_TOTAL, (text.sizes <= _LONGEST) & text.holding(ord("A"), ord("z")))
+    )
     if not 0 < len(labels) <= _MOST_LABELS or len(labels) == len(column.known):
         return []
     amounts = [c for c in scalar_columns(facts) if c.is_number and c.distinct.count > 1][:_MOST_AMOUNTS]
     if not amounts:
         return []
     selectors = tuple(OneOf(column.field, (label,)) for label in labels.values.to_pylist())
-    task = SumApart(selectors, tuple(map(Cells.of, amounts)))
-    complete = facts.sample.complete
-    sums = (task.weighted(facts.sample_chunk, facts.sample.copies) if complete else (yield from ask(task))[0])["sums"]
+    (tally,) = yield from facts.measure(SumApart(selectors, tuple(map(Cells.of, amounts))))
+    sums = tally["sums"]
     own, rest = sums[:-1], sums[-1] - sums[:-1]
     # Against a single other label, equal sums are just equal shares.
     is_few = 5 * labels.counts <= 2 * column.applicable

@@ -3,7 +3,7 @@
 from lupa_dist.planner.chunk import Chunk
 from lupa_dist.planner.passes import Planner, Scope
 from lupa_dist.planner.steps import Steps, TaskFailed, all_of, ask, both, done, together
-from lupa_dist.planner.tasks import Exchange, ReadsColumns, Scan, Task
+from lupa_dist.planner.tasks import Exchange, ReadsColumns, Scan, Task, Weighted
 
 __all__ = [
     "Chunk",
@@ -15,6 +15,7 @@ __all__ = [
     "Steps",
     "Task",
     "TaskFailed",
+    "Weighted",
     "all_of",
     "ask",
     "both",

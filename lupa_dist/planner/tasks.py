@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import fields
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
+import numpy as np
 import pyarrow as pa
 
 from lupa_dist.columns import Field
@@ -37,6 +38,14 @@ class Task(ReadsColumns, ABC, Generic[S]):
     @abstractmethod
     def of(self, chunk: Chunk) -> S:
         """The state of these rows alone. The chunk may be empty."""
+
+
+class Weighted(Task[S]):
+    """A task that can also count each row as several, and so run on a sample that holds the whole table."""
+
+    @abstractmethod
+    def weighted(self, chunk: Chunk, copies: np.ndarray) -> S:
+        """The state of these rows, each repeated so many times."""
 
 
 class Scan(Task[S]):

@@ -10,7 +10,7 @@ from lupa_dist.columns import Field
 from lupa_dist.engine import Table
 from lupa_dist.engine.job import Failure
 from lupa_dist.lazy import lazy
-from lupa_dist.planner import Chunk, Planner, Steps, Task, TaskFailed, ask
+from lupa_dist.planner import Chunk, Planner, Steps, Task, TaskFailed, Weighted, ask
 from lupa_dist.planner.steps import Memoised, failure_of
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.layout import Layout
@@ -71,6 +71,12 @@ class TableFacts(Memoised):
     def sample_chunk(self) -> Chunk:
         """The sampled rows, on which any task or selector can run. `sample.copies` weighs them."""
         return Chunk(self.sample.rows, SampleRows.for_layout(self.layout).kept)
+
+    def measure(self, *tasks: Weighted[Any]) -> Steps[list[Any]]:
+        """The states of the tasks over all rows: from the sample if it is complete, else after one pass."""
+        if tasks and self.sample.complete:
+            return [task.weighted(self.sample_chunk, self.sample.copies) for task in tasks]
+        return (yield from ask(*tasks))
 
     @property
     def can_locate(self) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from lupa_dist.arrays import run_starts, to_numpy
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import NULL_HASH, Hashes, among, mix
-from lupa_dist.planner import Chunk, Exchange
+from lupa_dist.planner import Chunk, Exchange, Weighted
 from lupa_dist.profile.repeats import in_groups, smallest_hashes
 from lupa_dist.profile.selectors import Selector
 from lupa_dist.relations.cells import Cells, count_pairs
@@ -128,7 +128,7 @@ def pair_hashes(x: np.ndarray, y: np.ndarray) -> Hashes:
 
 
 @dataclass(frozen=True, repr=False)
-class CountAgreement(Exchange[Agreement]):
+class CountAgreement(Exchange[Agreement], Weighted[Agreement]):
     """Counts a dependency's violations. Values move with their hashes only if examples are wanted."""
 
     determinant: Cells
@@ -146,6 +146,9 @@ class CountAgreement(Exchange[Agreement]):
             values = right.distinct.values.take(pa.array(y, mask=y == gap))
             rows |= {"x value": left.distinct.values.take(x), "y value": values}
         return pa.table(rows)
+
+    def weighted(self, chunk: Chunk, copies: np.ndarray) -> Agreement:
+        return self.reduce(self.emit(chunk, copies))
 
     def reduce(self, rows: pa.Table) -> Agreement:
         lacking = to_numpy(rows["y"]) == GAP

@@ -15,7 +15,7 @@ from lupa_dist.columns.display import value_text
 from lupa_dist.lazy import lazy
 from lupa_dist.messages import Language, Text, Value
 from lupa_dist.options import Options, Share
-from lupa_dist.planner import Steps, ask
+from lupa_dist.planner import Steps
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
@@ -151,17 +151,13 @@ def find_dependencies(facts: TableFacts, options: DependencyOptions, *, noisy: b
     """One pass, unless the sample is the whole table. With `noisy`, also those that errors may have spoilt."""
     search = DependencySearch(options)
     nominees = list(_DependencyNominator(facts, search, noisy).nominees()) if facts.rows and facts.columns else []
-    whole = not nominees or facts.sample.complete
-    if not whole and len(nominees) > MAX_COUNTED:
+    if len(nominees) > MAX_COUNTED and not facts.sample.complete:
         search.gap("nominadas", n=len(nominees) - MAX_COUNTED, limite=MAX_COUNTED)
         nominees = nominees[:MAX_COUNTED]
     tasks = [
         CountAgreement(Cells.of(x), Cells.of(y), options.max_ejemplos if x.all_known else 0) for x, y, *_ in nominees
     ]
-    if whole:
-        states = [task.reduce(task.emit(facts.sample_chunk, facts.sample.copies)) for task in tasks]
-    else:
-        states = yield from ask(*tasks)
+    states = yield from facts.measure(*tasks)
     counted = (Dependency(*nominee, state) for nominee, state in zip(nominees, states, strict=True))
     search.found = [each for each in counted if each.counted.rows >= options.min_observaciones]
     return search
@@ -180,7 +176,7 @@ class _DependencyNominator:
         self.weights = copies if len(copies) and copies.mean() > _FEW_COPIES else None
 
     def codes(self, column: ColumnFacts) -> np.ndarray:
-        return Cells.of(column).codes(self.facts.sample_chunk)
+        return column.remember("codes", lambda: Cells.of(column).codes(self.facts.sample_chunk))
 
     def nominees(self) -> Iterator[tuple[ColumnFacts, ColumnFacts, float, float]]:
         options, search = self.options, self.search
@@ -241,13 +237,16 @@ class _DependencyNominator:
             return False
         if self.weights is not None:
             return True
-        one, other = self.codes(y)[above], self.codes(y)[below]
+        codes = self.codes(y)
+        one, other = codes[above], codes[below]
         both = (one >= 0) & (other >= 0)
         one, other = one[both], other[both]
         differing = np.count_nonzero(one != other)
         if not differing or self.options.incluir_claves:
             return True
-        by_chance = np.count_nonzero(one != np.roll(other, len(other) // 2 + 1)) + np.count_nonzero(one != other[::-1])
+        turn = len(other) // 2 + 1
+        turned = np.concatenate([other[-turn:], other[:-turn]])
+        by_chance = np.count_nonzero(one != turned) + np.count_nonzero(one != other[::-1])
         return bool(differing <= 0.5 * by_chance - math.sqrt(by_chance) or differing < _LEAST_SURPLUS)
 
     def _judged(self, x: ColumnFacts, y: ColumnFacts, comparisons: int) -> tuple[float, float] | None:

@@ -193,3 +193,10 @@ def test_a_code_among_its_like_is_no_marker(codes):
 def test_the_cause_of_an_error_is_an_error(tmp_path):
     rows = [*orders(), ["#N/A"] * 5, *orders(203)[200:]]
     assert kinds(alarms(csv_file(tmp_path, "id,town,a,b,c", rows))) == [("filas_de_marcadores", "error", 1)]
+
+
+@pytest.mark.parametrize("sample", [100_000, 5], ids=["whole", "sampled"])
+def test_shifted_cells_among_repeated_rows_are_found_whatever_the_sample(tmp_path, sample):
+    rows = [*orders(8) * 50, [500, 17, "Lugo", 30, 40]]
+    found = alarms(csv_file(tmp_path, "id,town,a,b,c", rows), muestra=sample, diagnosticos=["celdas_desplazadas"])
+    assert kinds(found) == [("celdas_desplazadas", "sospechoso", 1)]
