@@ -139,7 +139,7 @@ class Column:
     @lazy
     def null(self) -> np.ndarray:
         """Null cells, wherever they are."""
-        if self._encoded is not None:
+        if isinstance(self.array, pa.DictionaryArray) and self._encoded is not None:
             return self._encoded[1] == len(self._encoded[0])
         array = decoded(self.array)
         return to_numpy(array.is_null()) if array.null_count else np.zeros(len(self), dtype=bool)

@@ -16,6 +16,9 @@ from lupa_dist.engine.table import ROW, Origin
 OFFSET_BITS = 40
 """A locator is the part's index, shifted left by this much, plus the row's offset in the part."""
 
+WIDE_COLUMNS = 100
+"""From here on, what each column costs in each chunk and each state outweighs what its cells do."""
+
 _RUNS_A_SLOT = 4
 _PARTS_A_RUN = 8
 
@@ -104,8 +107,9 @@ class Source:
         return replace(self.origin, parts=parts, rows=sum(known) if len(known) == len(counts) else None)
 
     def runs(self, slots: int) -> list[list[int]]:
-        """The parts in runs of like size, several for each slot. A run builds one state for all its parts."""
-        count = slots * max(_RUNS_A_SLOT, -(-len(self.parts) // (slots * _PARTS_A_RUN)))
+        """The parts in runs of like size, several for each slot unless the table is wide. A run builds one state."""
+        least, parts = (1, 4 * _PARTS_A_RUN) if len(self.schema) > WIDE_COLUMNS else (_RUNS_A_SLOT, _PARTS_A_RUN)
+        count = slots * max(least, -(-len(self.parts) // (slots * parts)))
         if count >= len(self.parts):
             return [[index] for index in range(len(self.parts))]
         known = all(part.rows is not None for part in self.parts)

@@ -14,13 +14,14 @@ import pyarrow as pa
 
 from lupa_dist.arrays import conform, from_ipc, to_ipc, to_numpy
 from lupa_dist.engine.job import Keyed
-from lupa_dist.engine.source import Piece
+from lupa_dist.engine.source import WIDE_COLUMNS, Piece
 from lupa_dist.engine.table import Kernel
 from lupa_dist.engine.threads import spill_folder, stop_if_abandoned
 
 CHUNK_ROWS = 1 << 18
 _ENOUGH_ROWS = 100_000
 CHUNK_BYTES = 48 << 20
+_MOST_STRETCH = 4
 BUCKET_BYTES = 96 << 20
 _BUCKET_ROWS = 250_000
 _OUTBOX_BYTES = 16 << 20
@@ -28,14 +29,23 @@ _JOINED_BYTES = 16 << 20
 _SPILL_GROUPS = 64
 
 
-def chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Regroup tables of any size into chunks bounded in rows and bytes, keeping the order."""
+def stretch_for(columns: int) -> float:
+    """How many times `CHUNK_BYTES` a pass holds of a wide table, whose chunks would else be too short to pay."""
+    return min(_MOST_STRETCH, max(1, columns / WIDE_COLUMNS))
+
+
+def chunks(tables: Iterable[pa.Table], stretch: float = 1) -> Iterator[pa.Table]:
+    """Regroup tables of any size into chunks bounded in rows and bytes, keeping the order.
+
+    `stretch` multiplies the bound on the bytes of a chunk, but not on those of one column.
+    """
     held: list[pa.Table] = []
     rows = size = 0
     for table in tables:
         if not table.num_rows:
             continue
-        row_bytes = max(1, table.nbytes // table.num_rows)
+        sizes = [column.nbytes for column in table.columns]
+        row_bytes = max(1, int(max([sum(sizes) / stretch, *sizes])) // table.num_rows)
         step = max(1, min(CHUNK_ROWS, CHUNK_BYTES // row_bytes))
         for start in range(0, table.num_rows, step):
             stop_if_abandoned()
@@ -83,12 +93,14 @@ class Outbox:
         self.buckets, self.table_rows, self.budget = buckets, table_rows, budget
         self.held: dict[int, list[pa.Table]] = {}
         self.sizes: Counter[int] = Counter()
+        self.size = 0
 
     def add(self, tag: int, rows: pa.Table) -> Iterator[Keyed]:
         """Past the budget, the tag that holds most goes out."""
         self.held.setdefault(tag, []).append(rows)
-        self.sizes[tag] += rows.get_total_buffer_size()
-        while self.sizes.total() > self.budget:
+        self.sizes[tag] += (size := rows.get_total_buffer_size())
+        self.size += size
+        while self.size > self.budget:
             yield from self._send(self.sizes.most_common(1)[0][0])
 
     def close(self) -> Iterator[Keyed]:
@@ -96,7 +108,7 @@ class Outbox:
             yield from self._send(tag)
 
     def _send(self, tag: int) -> Iterator[Keyed]:
-        del self.sizes[tag]
+        self.size -= self.sizes.pop(tag)
         return scatter(pa.concat_tables(self.held.pop(tag)), tag, self.buckets, self.table_rows)
 
 

@@ -27,8 +27,9 @@ from lupa_dist.engine.faults import InputChanged
 from lupa_dist.engine.job import Failure
 from lupa_dist.engine.notes import merge_notes
 from lupa_dist.engine.source import Positions
-from lupa_dist.engine.streams import Outbox, chunks, gather
+from lupa_dist.engine.streams import CHUNK_BYTES, Outbox, chunks, gather, stretch_for
 from lupa_dist.errors import AvisoLupa
+from lupa_dist.lazy import lazy
 from lupa_dist.planner.chunk import Chunk
 from lupa_dist.planner.fingerprint import Checksum, Checksums, Fingerprint
 from lupa_dist.planner.steps import Steps, ask, attempt, drive, failure_of
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _LOG = -1
+_ROOM = CHUNK_BYTES // 4
 _UNREAD = "donde_ilegible"
 
 
@@ -127,9 +129,9 @@ class Pass:
                     yield piece
 
         loose = set(self.columns).difference(*(task.columns for task in self.tasks if not task.takes_loose))
-        outbox = Outbox(buckets, self.rows)
-        for data in chunks(tables()):
-            chunk = Chunk(data, self.columns, loose)
+        outbox, stretch = Outbox(buckets, self.rows), stretch_for(len(self.columns))
+        for data in chunks(tables(), stretch):
+            chunk = Chunk(data, self.columns, loose, _ROOM if stretch > 1 and data.nbytes > CHUNK_BYTES else None)
             noted = {_UNREAD: unread} if (unread := self.scope.unread(chunk)) else {}
             notes, chunk = tuple(ReadNote(_UNREAD, None, n) for n in noted.values()), self.scope.narrow(chunk)
             states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk), notes=notes, noted=noted))
@@ -142,9 +144,14 @@ class Pass:
                 states[tag] = attempt(task.settle, states[tag])
         yield states
 
+    @lazy
+    def _by_column(self) -> list[tuple[int, Task[Any]]]:
+        """The tasks with their tags. Those of one column come together, while the chunk still has it at hand."""
+        return sorted(enumerate(self.tasks), key=lambda each: tuple(each[1].columns[:1]))
+
     def _update(self, states: States, chunk: Chunk) -> Iterator[tuple[int, pa.Table]]:
         """Fold the chunk into the states of the scans, and yield what each exchange emits."""
-        for tag, task in enumerate(self.tasks):
+        for tag, task in self._by_column:
             if isinstance(states.get(tag), Failure):
                 continue
             try:
