@@ -46,6 +46,7 @@ CALENDAR = frozenset({Kind.DATE, Kind.TIMESTAMP})
 NESTED = frozenset({Kind.LIST, Kind.MAP, Kind.STRUCT})
 
 _KIND_TESTS = {
+    Kind.STRUCT: pa.types.is_struct,
     Kind.TEXT: lambda t: str(t) in ("string", "large_string", "string_view"),
     Kind.INTEGER: pa.types.is_integer,
     Kind.FLOAT: pa.types.is_floating,
@@ -58,7 +59,6 @@ _KIND_TESTS = {
     Kind.BINARY: lambda t: str(t).startswith(("binary", "large_binary", "fixed_size_binary")),
     Kind.MAP: pa.types.is_map,
     Kind.LIST: lambda t: str(t).startswith(("list", "large_list", "fixed_size_list")),
-    Kind.STRUCT: pa.types.is_struct,
     Kind.NULL: pa.types.is_null,
 }
 
@@ -87,6 +87,10 @@ class Field:
     """The column is measured only where it has a value."""
     reading: ColumnReading | None = None
     """How its text is read, where a predicate or a metric asked for that to be decided."""
+
+    def __hash__(self) -> int:
+        """Not of the type, which Arrow hashes by writing all of it as text."""
+        return hash((self.name, self.index, self.path))
 
     @classmethod
     def of(cls, schema: pa.Schema, index: int) -> Field:

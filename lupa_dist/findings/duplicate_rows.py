@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from lupa_dist.arrays import sum_by_value
+from lupa_dist.columns.grouping import group_rows
 from lupa_dist.findings.registry import table_diagnostic
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
@@ -65,16 +67,16 @@ def _pairs_by_chance(facts: TableFacts, distinct_rows: int) -> float:
     """
     chunk, weights = facts.sample_chunk, facts.sample.copies
     hashes = [chunk.column(root).hashes()[0] for root in facts.layout.roots if root.index in chunk.columns]
-    pairs = _equal_pairs(np.zeros(len(weights)), weights)
+    pairs = math.comb(int(weights.sum()), 2)
     if not pairs or not hashes:
         return 0.0
     equal = np.array([_equal_pairs(each, weights) / pairs for each in hashes])
     terms = [each * np.uint64(2 * place + 1) for place, each in enumerate(hashes)]
-    whole, ones, scale = np.sum(terms, axis=0, dtype=np.uint64), np.ones(len(weights)), distinct_rows / len(weights)
+    whole, ones, scale = np.sum(terms, axis=0, dtype=np.uint64), np.ones_like(weights), distinct_rows / len(weights)
     near = [_equal_pairs(whole - term, ones) * p / (1 - p) for term, p in zip(terms, equal, strict=True) if p < 1]
     return max(float(equal.prod()) * facts.rows * (facts.rows - 1) / 2, scale**2 * float(max(near, default=0)))
 
 
-def _equal_pairs(values: np.ndarray, weights: np.ndarray) -> float:
-    counts = sum_by_value(values, weights)[1].astype(float)
+def _equal_pairs(hashes: np.ndarray, weights: np.ndarray) -> float:
+    counts = group_rows(hashes).sums(weights).astype(float)
     return float(counts @ (counts - 1)) / 2

@@ -9,7 +9,7 @@ from lupa_dist.planner import Steps
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.protection import protection_of
 from lupa_dist.profile.selectors import Among
-from lupa_dist.relations.cells import Cells, scalar_columns
+from lupa_dist.relations.cells import Cells, is_scalar, scalar_columns
 from lupa_dist.relations.counting import AllOf, Usable, count_rows, may_be_luck
 
 _CLOCKS = 3
@@ -22,7 +22,7 @@ def lapse_in(column: ColumnFacts) -> Steps[dict[str, object] | None]:
     """The evidence of a lapse, if there is one. A column that starts late has none."""
     facts = column.table
     clocks = facts.remember("clocks", lambda: [c for c in scalar_columns(facts) if _is_a_clock(c)][:_CLOCKS])
-    if not clocks or column not in scalar_columns(facts) or (facts.passes_left < 1 and not facts.sample.complete):
+    if not clocks or not is_scalar(column) or (facts.passes_left < 1 and not facts.sample.complete):
         return None
     filled = Usable((Cells.of(column),))
     for clock in clocks:

@@ -255,6 +255,10 @@ def _grammar(column: ColumnFacts) -> Grammar:
 def _odd(column: ColumnFacts, patterns: Counts, total: int) -> OddlyShaped:
     frequent = max(1, int(np.count_nonzero(patterns.counts / total >= column.options.umbral_patron_raro)))
     usual = patterns.values[:frequent].to_pylist()
+    return column.remember(("odd", *usual), lambda: _unlike(column, usual))
+
+
+def _unlike(column: ColumnFacts, usual: list[str]) -> OddlyShaped:
     loose = _looseness(column, usual)
     return OddlyShaped(
         column.field,
@@ -299,8 +303,10 @@ def _is_free(column: ColumnFacts, usual: list[str], loose: tuple[str, ...]) -> b
     if "9" not in usual[0]:
         return True
     own = column.known.take(_among(known_shapes(column), tuple(usual)))
+    if is_prose(TextValues(own.values), own.counts):
+        return True
     wordings = len(pc.unique(pc.replace_substring_regex(own.values, "[0-9]+", "")))
-    return wordings > max(_MANY_LABELS, _OPEN_SHARE * len(own)) or is_prose(TextValues(own.values), own.counts)
+    return wordings > max(_MANY_LABELS, _OPEN_SHARE * len(own))
 
 
 def _looseness(column: ColumnFacts, usual: list[str]) -> tuple[str, ...]:

@@ -20,7 +20,8 @@ HINT = f"{_AT}|{_SPELT_AT}|{_CARD_START}|{_IBAN_FORM}|{_BYTES}"
 
 Span = tuple[int, int]
 
-_HINT = re.compile(HINT)
+_HINT = re.compile(HINT.replace(_IBAN_FORM, rf"(?=[^\W\d]{{2}}[0-9]{{2}}){_IBAN_FORM}"))
+"""Without the look ahead, Python would try each country at each character."""
 _GLANCE = re.compile(f"(?s){_AT}|{_SPELT_AT}|0x|[0-9]{{2}}.{{11}}")
 _LONGEST_PART = 330
 _EMAIL = re.compile(

@@ -32,6 +32,7 @@ Column = Field | str
 
 _LONGEST_QUOTED = 80
 _COPIES = 3
+_LEAST_CARD = 1e12
 _TEXT = (pa.string(), pa.large_string())
 _FOLDER = re.compile(
     r"""(?<=[/\\])([^/\\=?]+)=([^/\\\n]*(?=[/\\])|[^\n]*?(?=[.,:;'")]*(?:\s|$)))"""
@@ -226,16 +227,17 @@ def _suspects(array: pa.Array | pa.ChunkedArray) -> list[str]:
     if cells.type in (pa.binary(), pa.large_binary()):
         return [cell.decode("latin-1") for cell in cells.drop_null().unique().to_pylist()]
     if pa.types.is_integer(cells.type) and cells.type.bit_width == 64:
-        cells = cells.filter(pc.greater(cells.cast(pa.float64(), safe=False), 1e12)).cast(pa.string())
+        cells = cells.filter(pc.greater(cells.cast(pa.float64(), safe=False), _LEAST_CARD)).cast(pa.string())
     return cells.filter(pc.match_substring_regex(cells, HINT)).unique().to_pylist() if cells.type in _TEXT else []
 
 
 def _texts(thing: Any) -> Iterator[str]:
-    """The texts and whole numbers in a value, a collection or a state."""
+    """The texts and long whole numbers in a value, a collection or a state."""
     if isinstance(thing, str):
         yield thing
-    elif isinstance(thing, int) or (isinstance(thing, float) and thing.is_integer() and thing < 2**53):
-        yield str(int(thing))
+    elif isinstance(thing, int | float):
+        if abs(thing) >= _LEAST_CARD and (isinstance(thing, int) or (thing.is_integer() and thing < 2**53)):
+            yield str(int(thing))
     elif isinstance(thing, pa.Array | pa.ChunkedArray):
         yield from _suspects(thing)
     elif isinstance(thing, pa.Table | Mapping):

@@ -16,7 +16,7 @@ from lupa_dist.privacy.protection import Protection
 from lupa_dist.results.draft import SEVERITIES, Attachment, ColumnDraft, Figures, Finding, NotRun, Outcome
 from lupa_dist.results.figures import METRICS, NOT_APPLICABLE, Figure
 from lupa_dist.results.profile import LAYOUTS, Perfil
-from lupa_dist.results.tables import table
+from lupa_dist.results.tables import table, tables
 
 _HIDDEN = Text("motivo.protegido")
 _UNTRACED_UNITS = ("columna", "formato")
@@ -43,45 +43,50 @@ def publish(draft: Draft, language: Language) -> Perfil:
     return _Publisher(draft, language).profile()
 
 
+def publish_verdicts(draft: Draft, language: Language) -> dict[str, list[dict[str, Any]]]:
+    """The records of a profile's `hallazgos` and `cobertura_diagnosticos`, and no more."""
+    return _Publisher(draft, language).verdicts()
+
+
 class _Publisher:
     def __init__(self, draft: Draft, language: Language) -> None:
         self.draft = draft
         self.language = language
         self.columns = {column.field.plain(): column for column in draft.columns}
         self.protection = draft.protection
+        self.reasons: dict[str, str] = {}
 
     def profile(self) -> Perfil:
         draft = self.draft
         for extra in self._outcomes(Figures):
             self.columns[extra.field.plain()].figures.update(extra.figures)
         figures = [self._figures(column) for column in draft.columns]
-        findings = sorted(self._outcomes(Finding), key=lambda finding: -SEVERITIES.index(finding.severity))
         records: dict[str, Iterable[dict[str, Any]]] = {
             "columnas": map(self._column, draft.columns, figures, range(len(figures))),
             "metricas": (row for place, each in enumerate(figures) for row in self._metrics(place, each)),
-            "hallazgos": map(self._finding, findings),
-            "cobertura_diagnosticos": map(self._not_run, self._outcomes(NotRun)),
+            **self.verdicts(),
             "datos_personales": self._personal(),
             "frecuencias": self._of_columns("frequencies"),
             "histogramas": self._of_columns("histogram"),
         }
         parts: dict[str, Any] = {name: table(rows, LAYOUTS[name]) for name, rows in records.items()}
-        parts["patrones"] = {
-            column.label: table(self._patterns(column), LAYOUTS["patrones"])
-            for column in draft.columns
-            if column.patterns is not None
-        }
-        parts["formatos_fecha"] = {
-            column.label: table(column.date_formats, LAYOUTS["formatos_fecha"])
-            for column in draft.columns
-            if column.date_formats is not None
-        }
+        patterns = {each.label: self._patterns(each) for each in draft.columns if each.patterns is not None}
+        formats = {each.label: each.date_formats for each in draft.columns if each.date_formats is not None}
+        parts["patrones"] = tables(patterns, LAYOUTS["patrones"])
+        parts["formatos_fecha"] = tables(formats, LAYOUTS["formatos_fecha"])
         meta = shown_settings(self._without_predicates(draft.meta), self.protection)
         attributes = {field.name for field in dataclasses.fields(Perfil)}
         for attachment in self._outcomes(Attachment):
             built = self.protection.within(attachment.build(self.protection, self.language))
             (parts if attachment.name in attributes else meta)[attachment.name] = built
         return Perfil(general=draft.general, meta=meta, **parts)
+
+    def verdicts(self) -> dict[str, list[dict[str, Any]]]:
+        findings = sorted(self._outcomes(Finding), key=lambda finding: -SEVERITIES.index(finding.severity))
+        return {
+            "hallazgos": list(map(self._finding, findings)),
+            "cobertura_diagnosticos": list(map(self._not_run, self._outcomes(NotRun))),
+        }
 
     def _outcomes(self, kind: type) -> list[Any]:
         return [outcome for outcome in self.draft.outcomes if isinstance(outcome, kind)]
@@ -126,9 +131,17 @@ class _Publisher:
                 "limite_inferior": low,
                 "limite_superior": high,
                 "universo": self.draft.universe,
-                "motivo": figure.reason and self.protection.prose(figure.reason, self.language, column.field),
+                "motivo": figure.reason and self._reason(figure.reason, column),
                 "posicion": place,
             }
+
+    def _reason(self, reason: Text, column: ColumnDraft) -> str:
+        """Most figures of most columns have one of a few fixed reasons, which are written once."""
+        if reason.parameters:
+            return self.protection.prose(reason, self.language, column.field)
+        if reason.key not in self.reasons:
+            self.reasons[reason.key] = self.protection.prose(reason, self.language)
+        return self.reasons[reason.key]
 
     def _finding(self, finding: Finding) -> dict[str, Any]:
         names = [field.name for field in finding.fields]

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lupa_dist.columns import Counts, Field
+from lupa_dist.columns import Counts, Field, fields_of
 from lupa_dist.messages import Text
 from lupa_dist.planner import Planner, Steps, Task
 from lupa_dist.privacy.classes import PrivacyRules, classify
@@ -83,11 +83,10 @@ def _classify_all(facts: TableFacts) -> dict[Field, PersonalData]:
     own = {field: classify_unread(field, facts.options) for field in facts.failed}
     own |= {c.field: classify(c.field, c.known, rules, is_date=c.is_date) for c in facts.columns}
     found = {field: personal for field, personal in own.items() if personal}
+    held = {(f.index, f.path): each for root in facts.layout.roots for f, each in _held(root, found, facts.options)}
     for field in facts.layout.fields:
-        if field.path and not (field in found and found[field].protect):
-            holder = next((each for each in _holders(facts, field, found) if each and each.protect), None)
-            if holder:
-                found[field] = replace(holder, share=None, basis=Text("proteccion.contenida"))
+        if (holder := held.get((field.index, field.path))) and not (field in found and found[field].protect):
+            found[field] = replace(holder, share=None, basis=Text("proteccion.contenida"))
     if any(personal.protect for personal in found.values()):
         for group in same_in_sample(column for column in facts.columns if column.distinct.count > 1):
             source = next((c.field for c in group if c.field in found and found[c.field].protect), None)
@@ -116,8 +115,14 @@ def _parts_of(date: ColumnFacts) -> Iterable[Field]:
                 yield column.field
 
 
-def _holders(facts: TableFacts, field: Field, found: dict[Field, PersonalData]) -> Iterable[PersonalData | None]:
-    holder = Field.of(facts.layout.schema, field.index)
-    for step in field.path:
-        yield found.get(holder) or classify_unread(holder, facts.options)
-        holder = next(child for child in holder.children() if child.path[-1] == step)
+def _held(
+    holder: Field, found: dict[Field, PersonalData], options: ProfileOptions
+) -> Iterable[tuple[Field, PersonalData]]:
+    """The fields inside it that a protected one holds, each with the class of the outermost such holder."""
+    children = holder.children()
+    personal = (found.get(holder) or classify_unread(holder, options)) if children else None
+    for child in children:
+        if personal and personal.protect:
+            yield from ((inner, personal) for inner in fields_of(child))
+        else:
+            yield from _held(child, found, options)

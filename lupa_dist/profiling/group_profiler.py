@@ -21,7 +21,7 @@ from lupa_dist.findings.registry import chosen, diagnose
 from lupa_dist.planner import Chunk, Exchange, Planner, Scan, Scope, Steps, Task
 from lupa_dist.planner.passes import ReadLog
 from lupa_dist.planner.steps import attempt, drive, intercepted
-from lupa_dist.privacy.publish import publish
+from lupa_dist.privacy.publish import publish_verdicts
 from lupa_dist.profile.first_pass import gather_facts, max_passes
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profiling.assembly import assemble
@@ -72,8 +72,7 @@ class GroupProfiler:
                 for c in empty
             ]
         described = {f: ColumnDraft(f, label, {}) for f, label in zip(layout.fields, layout.labels, strict=True)}
-        profile = publish(assemble(facts, described | facts.failed, outcomes), layout.options.idioma)
-        parts = {"hallazgos": profile.hallazgos, "cobertura": profile.cobertura_diagnosticos}
+        parts = publish_verdicts(assemble(facts, described | facts.failed, outcomes), layout.options.idioma)
         return cast(Result, plain(parts | {"vacias": [column.field.name for column in empty], "nulos": nulls}))
 
     @property

@@ -90,7 +90,7 @@ def profile_groups(source: Table, options: ProfileOptions, grouping: GroupOption
     for group, (label, rows) in groups.items():
         head, result = {"grupo": label, "n_filas_grupo": rows}, results.get(group)
         findings += [head | record for record in result["hallazgos"]] if result else []
-        coverage += [head | record for record in result["cobertura"]] if result else []
+        coverage += [head | record for record in result["cobertura_diagnosticos"]] if result else []
         if not result or result["vacias"]:
             reason = Text("grupos.columnas_vacias" if result else "grupos.pocas_filas", n=grouping.min_filas)
             dropped = result["vacias"] if result else []

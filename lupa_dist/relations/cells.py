@@ -20,9 +20,13 @@ from lupa_dist.text.values import TextValues
 ABSENT = -1
 
 
+def is_scalar(column: ColumnFacts) -> bool:
+    """Whether it has one plain value a row."""
+    return column.field.per_row and column.field.kind not in NESTED and column.field.kind is not Kind.OTHER
+
+
 def scalar_columns(facts: TableFacts) -> list[ColumnFacts]:
-    """Those with one plain value a row."""
-    return [c for c in facts.columns if c.field.per_row and c.field.kind not in NESTED | {Kind.OTHER}]
+    return list(filter(is_scalar, facts.columns))
 
 
 @dataclass(frozen=True, repr=False)

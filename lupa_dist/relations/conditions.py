@@ -58,6 +58,20 @@ class PresenceCondition:
     rows: int
 
 
+class _Bins:
+    """Weighted rows by their code. A negative one is no bin."""
+
+    def __init__(self, codes: np.ndarray, weights: np.ndarray) -> None:
+        self.places, self.weights = codes.astype(np.intp) + 1, weights.astype(float)
+        self.sizes = np.bincount(self.places, self.weights)[1:]
+
+    def split(self, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By code, the rows where the other column is filled, and where it is not."""
+        gaps = np.flatnonzero(~filled)
+        absent = np.bincount(self.places[gaps], self.weights[gaps], len(self.sizes) + 1)[1:]
+        return self.sizes - absent, absent
+
+
 class PresencePredictor:
     """The best conditions on one column, according to the sample."""
 
@@ -67,21 +81,21 @@ class PresencePredictor:
         plain = column.field.name.isidentifier() or column.field.path
         self.name = column.field.name if plain and column.field.name.isascii() else quote_name(column.field.name)
 
-    def _split(self, codes: np.ndarray, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """By code, the rows where the other column is filled, and where it is not."""
-        everything = np.bincount(codes + 1, self.weights)[1:]
-        present = np.bincount(codes + 1, self.weights * filled)[1:]
-        return present, everything - present
-
-    def by_levels(self, filled: np.ndarray) -> PresenceCondition | None:
-        values, field = self.column.values, self.column.field
+    @lazy
+    def _levels(self) -> _Bins | None:
+        """None unless it has a few levels, none of them rare."""
+        values = self.column.values
         if values is None or not 2 <= len(values) <= _MAX_LEVELS:
             return None
-        present, absent = self._split(self.cells.codes(self.chunk), filled)
-        sizes, mostly = present + absent, present > absent
-        seen = self.chunk.column(field).distinct.values.take(np.flatnonzero(sizes))
-        if (values.counts[to_numpy(pc.index_in(seen, values.values))] < _LEAST_PER_LEVEL).any():
+        bins = _Bins(self.cells.codes(self.chunk), self.weights)
+        seen = self.chunk.column(self.column.field).distinct.values.take(np.flatnonzero(bins.sizes))
+        return None if (values.counts[to_numpy(pc.index_in(seen, values.values))] < _LEAST_PER_LEVEL).any() else bins
+
+    def by_levels(self, filled: np.ndarray) -> PresenceCondition | None:
+        if self._levels is None:
             return None
+        present, absent = self._levels.split(filled)
+        field, sizes, mostly = self.column.field, self._levels.sizes, present > absent
         if min(sizes[mostly].sum(), sizes[~mostly].sum()) <= _SIDE * sizes.sum():
             return None
         levels = sorted(self.chunk.column(field).distinct.values.take(np.flatnonzero(mostly)).to_pylist())
@@ -94,15 +108,15 @@ class PresencePredictor:
         )
 
     @lazy
-    def _ranks(self) -> tuple[np.ndarray, np.ndarray]:
+    def _ranks(self) -> tuple[np.ndarray, _Bins]:
         values = self.cells.quantities(self.chunk)
         ordered = np.unique(values[~np.isnan(values)])
-        return ordered, np.where(np.isnan(values), -1, np.searchsorted(ordered, values))
+        return ordered, _Bins(np.where(np.isnan(values), -1, np.searchsorted(ordered, values)), self.weights)
 
     def by_threshold(self, filled: np.ndarray) -> PresenceCondition | None:
         if not (self.column.is_number or self.column.is_date) or len(self._ranks[0]) < 2:
             return None
-        present, absent = map(np.cumsum, self._split(self._ranks[1], filled))
+        present, absent = map(np.cumsum, self._ranks[1].split(filled))
         rows, below = present[-1] + absent[-1], (present + absent)[:-1]
         wrong_upwards = (present + absent[-1] - absent)[:-1]
         wrong = np.where(

@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,30 @@ def table(records: Iterable[Mapping[str, Any]], columns: Layout) -> pd.DataFrame
     """A table whose columns and types do not depend on its rows."""
     rows = list(records)
     index = pd.RangeIndex(len(rows))
-    cells = {name: pd.Series([row.get(name) for row in rows], index, DTYPES[kind]) for name, kind in columns.items()}
-    return pd.DataFrame(cells, index)
+    # pandas is several times slower with text for keys, or with a list for a series of objects.
+    cells = (_series([row.get(name) for row in rows], index, kind) for name, kind in columns.items())
+    frame = pd.DataFrame(dict(enumerate(cells)), index)
+    frame.columns = _header(tuple(columns)).copy(deep=True)
+    return frame
+
+
+def tables(groups: Mapping[str, Sequence[Mapping[str, Any]]], columns: Layout) -> dict[str, pd.DataFrame]:
+    """A `table` for each group of records. To cut them from one is far quicker than to build each."""
+    joined, found, start = table(chain(*groups.values()), columns), {}, 0
+    for name, rows in groups.items():
+        found[name] = joined.iloc[start : start + len(rows)].copy()
+        found[name].index = pd.RangeIndex(len(rows))
+        start += len(rows)
+    return found
+
+
+def _series(cells: list[Any], index: pd.Index, kind: str) -> pd.Series:
+    return pd.Series(np.fromiter(cells, object, len(cells)) if kind == "text" else cells, index, DTYPES[kind])
+
+
+@lru_cache(maxsize=256)
+def _header(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
 
 
 def plain(value: Any) -> Any:
