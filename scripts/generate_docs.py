@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import re
 from collections.abc import Iterator
@@ -17,6 +18,20 @@ from lupa_dist.store.options import StoreOptions
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTE = "<!-- Written by scripts/generate_docs.py. Change the code, not this page. -->"
+TASKS = {
+    "Profile a table": "profile report rows groups analysis saved_analyses example",
+    "Check rules": "verificar separar_filas quality_files",
+    "Watch loads": "monitor",
+    "Clean a copy": "cleanup",
+    "Find duplicates": "duplicates",
+    "Explore structure": "keys structure variables column signals",
+    "Keep and compare runs": "stored_profiles history comparisons",
+    "Profile many tables or a database": "collection collection_relations databases",
+    "Measure and score quality": "quality quality_model",
+    "Validate identifiers": "validators",
+    "Diagnose problems": "doctor errors",
+}
+"""Under each heading of the API page: modules of `lupa_dist.api`, or single functions out of one."""
 
 
 def cell(text: str | None) -> str:
@@ -49,28 +64,66 @@ def options_page() -> Iterator[str]:
         yield ""
 
 
-def signature(function: object) -> str:
+def signature(name: str, function: object) -> str:
+    """With the types as the source writes them, and a parameter on each line if they do not fit on one."""
     declared = inspect.signature(function)
-    parameters = [each.replace(annotation=each.empty) for each in declared.parameters.values()]
+    written = [re.sub(r""": (['"])(.*?)\1(?= =|$)""", r": \2", str(each)) for each in declared.parameters.values()]
+    keywords = [each.kind is each.KEYWORD_ONLY for each in declared.parameters.values()]
+    if any(keywords) and not any(each.kind is each.VAR_POSITIONAL for each in declared.parameters.values()):
+        written.insert(keywords.index(True), "*")
     returned = "" if declared.return_annotation is declared.empty else f" -> {declared.return_annotation}"
-    return f"{declared.replace(parameters=parameters, return_annotation=declared.empty)}{returned}"
+    line = f"{name}({', '.join(each for each in written if each != 'self')}){returned}"
+    return line if len(line) <= 110 else f"{name}(\n" + "".join(f"    {each},\n" for each in written) + f"){returned}"
 
 
 def api_page() -> Iterator[str]:
-    yield "# API reference\n\nEverything that `import lupa_dist as ld` offers. Other modules are internal.\n"
-    for name in sorted((name for name in ld.__all__ if not name.startswith("_")), key=str.lower):
-        value = getattr(ld, name)
-        yield f"## `{name}`\n"
-        if not callable(value):
-            yield f"`{value!r}`\n"
-            continue
-        if inspect.isfunction(value):
-            yield f"```text\n{name}{signature(value)}\n```\n"
-        yield from described(value)
-        for method, function in dict(vars(value)).items() if inspect.isclass(value) else ():
-            function = getattr(function, "__func__", function)
-            if inspect.isfunction(function) and function.__doc__ and not method.startswith("_"):
-                yield f"- `{method}{signature(function)}`: {cell(inspect.getdoc(function).split(chr(10) * 2)[0])}\n"
+    yield "# API reference\n\nEverything that `import lupa_dist as ld` offers, by task. Other modules are internal."
+    yield "`datos` is a Spark, Dask, pandas or Polars frame, an Arrow table, a path, a URL or a Spark table name, and"
+    yield "`**opciones` are those of [Options](options.md). The [glossary](glossary.md) translates the names.\n"
+    exported = {module: names.split() for module, names in ld._EXPORTS.items()}
+    exported["errors"] = [name for name in ld.__all__ if name.startswith(("Error", "Aviso"))]
+    single = [word for words in TASKS.values() for word in words.split() if word not in exported]
+    exported = {module: [name for name in names if name not in single] for module, names in exported.items()}
+    exported |= {name: [name] for name in single}
+    assert sorted(exported) == sorted(" ".join(TASKS.values()).split()), "give each public module a task"
+    tasks = {
+        title: [name for module in modules.split() for name in in_source_order(exported[module])]
+        for title, modules in TASKS.items()
+    }
+    yield "| Task | Functions |\n|---|---|"
+    for title, names in tasks.items():
+        links = ", ".join(f"[`{name}`](#{name})" for name in names if inspect.isfunction(getattr(ld, name)))
+        yield f"| [{title}](#{title.lower().replace(' ', '-')}) | {links} |"
+    for title, names in tasks.items():
+        yield f"\n## {title}\n"
+        for name in names:
+            yield from entry(name, getattr(ld, name))
+
+
+def in_source_order(names: list[str]) -> list[str]:
+    """Functions come before the classes of their results."""
+    return sorted(
+        names,
+        key=lambda name: getattr(getattr(inspect.unwrap(getattr(ld, name)), "__code__", None), "co_firstlineno", 10**6),
+    )
+
+
+def entry(name: str, value: object) -> Iterator[str]:
+    yield f"### `{name}`\n"
+    if not callable(value):
+        yield f"`{value!r}`\n"
+        return
+    if inspect.isfunction(value):
+        yield f"```text\n{signature(name, value)}\n```\n"
+    yield from described(value)
+    if dataclasses.is_dataclass(value):
+        parts = [f"`{each.name}: {each.type}`" for each in dataclasses.fields(value) if not each.name.startswith("_")]
+        yield f"Parts: {', '.join(parts)}.\n"
+    for method, function in dict(vars(value)).items() if inspect.isclass(value) else ():
+        function = getattr(function, "__func__", function)
+        if inspect.isfunction(function) and function.__doc__ and not method.startswith("_"):
+            summary = inspect.getdoc(function).split("\n\n")[0]
+            yield f"- `{' '.join(signature(method, function).split())}`: {cell(summary)}\n"
 
 
 def described(value: object) -> Iterator[str]:

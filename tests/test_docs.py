@@ -12,7 +12,9 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 def examples(page):
     blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-    return [block for block in blocks if not block.startswith(("# Not run by the tests", "# Los tests no"))]
+    return [
+        block for block in blocks if not block.startswith(("# Not run by the tests", "# Los tests no", "# Needs Spark"))
+    ]
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
@@ -21,6 +23,14 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     names = {"__name__": "manual"}
     for block in examples(page):
         exec(compile(block, page.name, "exec"), names)
+
+
+@pytest.mark.slow
+def test_the_spark_tutorial_runs(spark, tmp_path):
+    names = {"spark": spark, "lake": str(tmp_path)}
+    for block in re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs" / "tutorial-spark.md").read_text("utf-8")):
+        exec(block, names)
+    assert names["quarantined"].count() == len(range(0, 3000, 90))
 
 
 def test_links_lead_to_files():

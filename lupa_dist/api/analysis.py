@@ -42,7 +42,7 @@ def analizar(
         argumentos_perfil: Options of `perfilar`, which may also be given as keywords.
         modelo_confirmado: The model to measure instead of the suggestions.
         propuesta_confirmada: A proposal whose included rows are the model.
-        marco: The framework of the coverage and the board.
+        marco: The framework of the coverage and the scorecard.
         perfil_evaluacion: Rules for the summed-up measures.
         **opciones: Those of `docs/quality.md`, and those of `perfilar`.
 

@@ -42,7 +42,7 @@ def perfilar_coleccion(
 
     Args:
         coleccion: What `coleccion` returned.
-        muestra: Rows in the sample that nominates; by default, as in `perfilar`.
+        muestra: Rows in the sample in which candidates are sought; by default, as in `perfilar`.
         conservar_perfiles: Whether to keep each whole profile, in `perfiles`.
         cobertura_metricas: Which metrics get a row: `no_medidas`, `completa` or `ninguna`.
         tope_cobertura_metricas: The most such rows.

@@ -165,7 +165,7 @@ def tablero_calidad(
 ) -> Tablero:
     """One run as a value for each instance and object. `agregaciones` and `umbrales` apply to all, or by instance.
 
-    `cobertura`, from `cobertura_analisis`, tells which factors do not apply. Given an evaluation, the board lacks the
+    `cobertura`, from `cobertura_analisis`, tells which factors do not apply. Given an evaluation, it lacks the
     values that it suppresses.
 
     >>> import lupa_dist as ld
@@ -182,7 +182,7 @@ def tablero_calidad(
 def indice_calidad(
     medidas: Any, pesos: Mapping[str, float] | None = None, pesos_internos: Mapping[str, float] | None = None
 ) -> IndiceCalidad:
-    """The weighted sum of a measurement, a board or an analysis. Without `pesos` there is no score, only `tablero`.
+    """The weighted sum of a measurement, a scorecard or an analysis. Without `pesos` there is only `tablero`.
 
     `pesos` weighs the dimensions, and `pesos_internos` the components of each dimension that has several.
 

@@ -36,13 +36,13 @@ def detectar_dependencias(
 ) -> TablaConAlcance:
     """Find the columns whose value settles that of another, best first.
 
-    The sample nominates, and the counts are exact over all rows that have both values. A pair that
+    Candidates come from the sample, and the counts are exact over all rows that have both values. A pair that
     holds no better than luck would explain is left out.
 
     Args:
         datos: Anything that `perfilar` takes.
         umbral: The least share of rows that carry the commonest value of their group.
-        muestra: Rows in the sample that nominates.
+        muestra: Rows in the sample in which candidates are sought.
         max_columnas: How many of the first columns take part.
         umbral_casi_constante: A column whose commonest value has this share determines nothing.
         umbral_casi_clave: Nor does one with this share of distinct values, unless `incluir_claves`.

@@ -62,7 +62,7 @@ class ProfileOptions(Options):
     max_valores_exactos: PositiveInt = 100_000
     """The value cap: distinct values that a column counts exactly."""
     muestra: Limit = 100_000
-    """Rows in the sample that nominates what is then counted over all rows."""
+    """Rows in the sample in which candidates are sought. These are then counted over all rows."""
     max_celdas_muestra: Limit = 1_000_000
     """Cells in that sample."""
     max_bytes_muestra: PositiveInt = 64 << 20

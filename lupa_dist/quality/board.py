@@ -88,7 +88,7 @@ def board(
 ) -> Tablero:
     """`known` is a coverage table, which tells what does not apply."""
     if len({source.id_medicion for source in sources}) > 1:
-        raise ErrorOpcion("A board shows one run. Give measurements with the same id_medicion.")
+        raise ErrorOpcion("A scorecard shows one run. Give measurements with the same id_medicion.")
     pairs = [(source, measure) for source in sources for measure in records(source.medidas)]
     measures = [measure for _, measure in pairs]
     chosen = zip(_setting(functions, measures, "agregaciones"), _setting(thresholds, measures, "umbrales"), strict=True)
@@ -98,7 +98,7 @@ def board(
         if function is not None and measure["granularidad_detalle"]:
             check_function(function, threshold, measure)
             if function == "promedio_ponderado":
-                raise ErrorOpcion("Option 'agregaciones': a board takes no weights. Use agregar first.")
+                raise ErrorOpcion("Option 'agregaciones': a scorecard takes no weights. Use agregar first.")
             row["agregacion"] = function
             if function == "ratio_umbral" and (cells := source.cells_of(measure)):
                 row["umbral"] = threshold
