@@ -6,12 +6,15 @@ lines it had, and the sums are done here.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
-from lupa_dist.engine.source import ReadNote
+import numpy as np
+
+from lupa_dist.engine.source import OFFSET_BITS, Positions, ReadNote
 
 LOSSES = ("lineas_ilegibles", "filas_largas", "campos_no_leidos", "filas_absorbidas")
 """The kinds of note under which data was dropped or cut."""
@@ -20,7 +23,10 @@ SKIPPED = ("titulo", "unidades", "filas_sin_valores", "pie")
 
 LINES_KEPT = 20
 _FILES_KEPT = 50
+_RUNS_KEPT = 10_000
 _LENGTH = "_longitud"
+_RUNS = "_tramos"
+_BOOKKEEPING = (_LENGTH, _RUNS)
 
 
 def line_note(kind: str, file: str, count: int, block: int, lines: Sequence[int], **detail: Any) -> ReadNote:
@@ -32,6 +38,55 @@ def length_note(file: str, block: int, lines: int) -> ReadNote:
     return ReadNote(_LENGTH, file, 0, {"bloques": [[block, lines]]})
 
 
+class RowLines:
+    """Notes the line on which each row of a block starts, as runs of rows on consecutive lines.
+
+    Most blocks are one run. A skipped line, or a line break inside a cell, starts another.
+    """
+
+    def __init__(self, file: str, block: int) -> None:
+        self.file, self.block = file, block
+        self.rows = self.runs = 0
+
+    def consecutive(self, line: int, count: int) -> Iterator[ReadNote]:
+        """The next `count` rows, a line each from `line`."""
+        return self._noted(np.zeros(min(1, count), np.int64), np.full(min(1, count), line), count)
+
+    def on(self, lines: np.ndarray) -> Iterator[ReadNote]:
+        """The next rows, which start on these lines."""
+        firsts = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
+        return self._noted(firsts, lines[firsts], len(lines))
+
+    def _noted(self, firsts: np.ndarray, lines: np.ndarray, count: int) -> Iterator[ReadNote]:
+        columns = (np.full(len(firsts), self.block), self.rows + firsts, np.diff(firsts, append=count), lines)
+        runs = np.column_stack(columns)[: _RUNS_KEPT - self.runs].tolist()
+        self.rows, self.runs = self.rows + count, self.runs + len(runs)
+        if runs:
+            yield ReadNote(_RUNS, self.file, 0, {"tramos": runs})
+
+
+def lines_of_rows(notes: Sequence[ReadNote], positions: Positions, locators: np.ndarray) -> list[int | None]:
+    """For each locator, the line of its file on which the row starts; None where the notes do not tell."""
+    runs = {note.file: note.detail["tramos"] for note in notes if note.kind == _RUNS}
+    if not runs:
+        return [None] * len(locators)
+    parts, rows = np.divmod(locators, 1 << OFFSET_BITS)
+    files = {positions.files[part] for part in set(parts.tolist())}
+    lengths = {note.file: dict(note.detail["bloques"]) for note in notes if note.kind == _LENGTH}
+    known = {file: (positions.files.index(file), _starts(lengths.get(file, {}))) for file in files & runs.keys()}
+
+    def line(part: int, row: int) -> int | None:
+        if (file := positions.files[part]) not in known:
+            return None
+        first_part, starts = known[file]
+        block = part - first_part
+        its_block, first, count, start = runs[file][bisect_right(runs[file], [block, row + 1]) - 1]
+        is_told = its_block == block < len(starts) and first <= row < first + count
+        return starts[block] + start + row - first if is_told else None
+
+    return list(map(line, parts.tolist(), rows.tolist()))
+
+
 def merge_notes(left: Iterable[ReadNote], right: Iterable[ReadNote]) -> tuple[ReadNote, ...]:
     """One note per kind and file, for the first files of each kind. The order of merging does not matter."""
     merged: dict[tuple[str, str], ReadNote] = {}
@@ -40,11 +95,23 @@ def merge_notes(left: Iterable[ReadNote], right: Iterable[ReadNote]) -> tuple[Re
         merged[key] = _joined(merged[key], note) if key in merged else note
     kept: list[ReadNote] = []
     for kind, keys in groupby(sorted(merged), key=lambda key: key[0]):
-        kept += [merged[key] for key in keys][: None if kind == _LENGTH else _FILES_KEPT]
+        found = [merged[key] for key in keys]
+        kept += _first_runs(found) if kind == _RUNS else found[: None if kind == _LENGTH else _FILES_KEPT]
     return tuple(kept)
 
 
+def _first_runs(notes: Iterable[ReadNote]) -> Iterator[ReadNote]:
+    room = _RUNS_KEPT
+    for note in notes:
+        runs = note.detail["tramos"]
+        yield note if len(runs) <= room else replace(note, detail={"tramos": runs[:room]})
+        if (room := room - len(runs)) <= 0:
+            return
+
+
 def _joined(left: ReadNote, right: ReadNote) -> ReadNote:
+    if left.kind == _RUNS:
+        return replace(left, detail={"tramos": sorted([*left.detail["tramos"], *right.detail["tramos"]])})
     detail = {**left.detail, **right.detail}
     for name, value in left.detail.items():
         if isinstance(value, list) and name in right.detail:
@@ -62,7 +129,7 @@ def settled(notes: Iterable[ReadNote], totals: Mapping[str, int]) -> list[dict[s
     merged = merge_notes(notes, ())
     lengths = {note.file: dict(note.detail["bloques"]) for note in merged if note.kind == _LENGTH}
     records = []
-    for kind, group in groupby((note for note in merged if note.kind != _LENGTH), key=lambda note: note.kind):
+    for kind, group in groupby((note for note in merged if note.kind not in _BOOKKEEPING), key=lambda note: note.kind):
         rest = totals.get(kind, 0)
         for note in group:
             record = {"tipo": kind, "archivo": note.file, "n": note.count, **note.detail}

@@ -221,4 +221,5 @@ def _variants_first(column: ColumnFacts, finding: Finding) -> Steps[Trace | None
         joined(first.positions, second.positions),
         joined(first.in_files, second.in_files),
         keys,
+        joined(first.lines, second.lines),
     )

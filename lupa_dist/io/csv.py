@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from lupa_dist.engine import ReadNote
 from lupa_dist.engine.limits import MAX_CELL_BYTES
-from lupa_dist.engine.notes import LINES_KEPT, length_note, line_note
+from lupa_dist.engine.notes import LINES_KEPT, RowLines, length_note, line_note
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.dialects import find_dialect
 from lupa_dist.io.files import File, reading
@@ -97,6 +97,7 @@ class CellReader:
         self.name, self.layout, self.number, self.whole = name, layout, number, whole
         self.columns = [layout.margin + column for column in columns]
         self.lines = 0 if number else layout.skipped_lines
+        self.row_lines = RowLines(name, number)
 
     def read(self, blocks: Iterable[bytes], *, is_last: bool = True) -> Iterator[pa.Table | ReadNote]:
         dialect = self.layout.dialect
@@ -111,7 +112,7 @@ class CellReader:
             if held and (is_final or len(held) > MAX_CELL_BYTES):
                 raise self._unclosed(records, is_last or not is_final)
             yield from self._pieces(records, is_last and is_final)
-            self.lines += int(np.count_nonzero(records.bytes[: records.whole] == dialect.newline[0]))
+            self.lines += records.whole_lines
 
     def _pieces(self, records: Records, is_end: bool) -> Iterator[pa.Table | ReadNote]:
         layout = self.layout
@@ -134,6 +135,10 @@ class CellReader:
         yield from self._note("filas_absorbidas", records, swallowed_lines(records, layout.width))
         yield from self._note("pie", records, records.starts[footer])
         yield from self._note("comillas_sueltas", records, records.stray[records.stray < records.whole])
+        if keep.all() and len(records) == records.whole_lines:
+            yield from self.row_lines.consecutive(self.lines + 1, len(records))
+        else:
+            yield from self.row_lines.on(self.lines + records.lines(records.starts[keep]))
         if keep.all() and len(keep) and not (layout.margin or layout.dialect.spaced):
             try:
                 table = parse(pa.py_buffer(records.data)[: records.whole], layout.dialect, layout.width, self.columns)

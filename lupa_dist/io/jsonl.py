@@ -21,7 +21,7 @@ import pyarrow.json as pjson
 from lupa_dist.columns.notation import Notation
 from lupa_dist.engine import ReadNote
 from lupa_dist.engine.limits import too_deep
-from lupa_dist.engine.notes import length_note, line_note
+from lupa_dist.engine.notes import RowLines, length_note, line_note
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.files import File, Mapper, reading
 from lupa_dist.io.json_text import record_lines, with_quoted_numbers
@@ -82,7 +82,7 @@ class JsonBlock(Block):
             yield block.replace(newline, b"\n"), np.arange(first, lines + 1)
 
     def read(self, choose: Choose) -> Iterator[pa.Table | ReadNote]:
-        columns, length = choose(self.schema), 0
+        columns, length, row_lines = choose(self.schema), 0, RowLines(self.file.name, self.number)
         for block, lines in self.blocks():
             table = _by_arrow(block, self.schema)
             if table is None:
@@ -96,10 +96,21 @@ class JsonBlock(Block):
                     if found:
                         places = lines[np.array(found) - 1].tolist()
                         yield line_note(kind, self.file.name, len(found), self.number, places)
+                yield from row_lines.on(lines[np.array(numbers, np.int64) - 1])
+            elif len(starts := lines if len(table) == len(lines) else lines[_filled(block)]) == len(table):
+                yield from row_lines.on(starts)
+            else:
+                row_lines.rows += len(table)
             yield table.select(columns)
             length += len(lines)
         if self.end is not None:
             yield length_note(self.file.name, self.number, length)
+
+
+def _filled(block: bytes) -> np.ndarray:
+    """The indices of the lines that are not blank."""
+    ends = np.flatnonzero(np.frombuffer(block.translate(None, b" \t\r"), np.uint8) == ord("\n"))
+    return np.flatnonzero(np.diff(ends, prepend=-1) > 1)
 
 
 def _by_arrow(block: bytes, schema: pa.Schema | None) -> pa.Table | None:

@@ -129,6 +129,11 @@ class Records:
         return np.searchsorted(self.line_ends, positions) + 1
 
     @lazy
+    def whole_lines(self) -> int:
+        """The lines that the whole records take."""
+        return int(np.count_nonzero(self.bytes[: self.whole] == self.dialect.newline[0]))
+
+    @lazy
     def line_ends(self) -> np.ndarray:
         return np.flatnonzero(self.bytes == self.dialect.newline[0])
 

@@ -198,6 +198,7 @@ class _Publisher:
             "localizador": locator,
             "indices_fila": positions,
             "filas_archivo": self.protection.files(files),
+            "lineas": trace.lines if trace and trace.lines and any(trace.lines) else [],
             "claves": keys,
             "claves_protegidas": any(masks.KEY in each for each in cells.values()),
             "total": total if applies else None,

@@ -92,4 +92,4 @@ class TableFacts(Memoised):
     def _trace(self, selector: Selector) -> Steps[Trace]:
         task = TraceRows(selector, self.layout.key, self.table.origin.ordered, self.options.max_filas_hallazgo)
         (state,) = yield from ask(task)
-        return task.result(state, self.planner.positions)
+        return task.result(state, self.planner)

@@ -14,8 +14,8 @@ from lupa_dist.columns.canonical import decoded
 from lupa_dist.columns.display import json_values
 from lupa_dist.columns.field import NESTED
 from lupa_dist.engine import ROW
-from lupa_dist.engine.source import Positions
-from lupa_dist.planner import Chunk, Scan
+from lupa_dist.engine.notes import lines_of_rows
+from lupa_dist.planner import Chunk, Planner, Scan
 from lupa_dist.profile.selectors import Selector
 from lupa_dist.results.draft import Trace
 
@@ -61,7 +61,7 @@ class TraceRows(Scan[Traced]):
         arrays += [pa.array(chunk.locators[chosen])] if self.ordered else []
         return Traced(total, self.limit, _first(pa.table(arrays, [str(i) for i in range(len(arrays))]), self.limit))
 
-    def result(self, state: Traced, positions: Positions) -> Trace:
+    def result(self, state: Traced, planner: Planner) -> Trace:
         first = state.first
         if first is None:
             keys = {field: list[object]() for field in self.key} if self.key else None
@@ -69,9 +69,10 @@ class TraceRows(Scan[Traced]):
         keys = {f: json_values(replace(f, path=()), first.column(i)) for i, f in enumerate(self.key)} or None
         if not self.ordered:
             return Trace(state.total, keys=keys)
-        locators = to_numpy(first.column(len(self.key)))
+        locators, positions = to_numpy(first.column(len(self.key))), planner.positions
+        lines = lines_of_rows(planner.log.notes, positions, locators)
         in_files = positions.in_files(locators) if any(positions.files) else None
-        return Trace(state.total, positions.in_table(locators).tolist(), in_files, keys)
+        return Trace(state.total, positions.in_table(locators).tolist(), in_files, keys, lines)
 
 
 def _comparable(field: Field, array: pa.Array) -> pa.Array:

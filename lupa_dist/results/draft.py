@@ -23,6 +23,8 @@ class Trace:
     positions: list[int] | None = None
     in_files: list[tuple[str | None, int]] | None = None
     keys: dict[Field, list[Any]] | None = None
+    lines: list[int | None] | None = None
+    """Where each row starts in its text file or sheet, from 1."""
 
 
 @dataclass(repr=False)

@@ -167,7 +167,7 @@ def test_a_quoted_cell_may_span_the_pieces_of_a_stream(tmp_path, monkeypatch):
     pieces = list(csv_source.CellReader("t", layout, [0, 1]).read([b'a,b\n1,"x\n', b"y\n", b'z"\n2,3,4\n5,6\n']))
     tables = [piece for piece in pieces if isinstance(piece, pa.Table)]
     assert pa.concat_tables(tables).column(1).to_pylist() == ["x\ny\nz", "3", "6"]
-    assert [piece.detail["lineas"] for piece in pieces if not isinstance(piece, pa.Table)] == [[[0, 5]]]
+    assert [piece.detail["lineas"] for piece in pieces if not isinstance(piece, pa.Table) and piece.count] == [[[0, 5]]]
 
 
 @settings(max_examples=300)
