@@ -7,10 +7,11 @@ may not fit 64 bits stay decimals. All else is `int64`: unscaled decimals, days,
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lupa_dist.arrays import to_numpy
+from lupa_dist.arrays import to_numpy, to_polars
 from lupa_dist.columns.field import Field, Kind
 
 _NARROW_DIGITS = 18
@@ -65,11 +66,24 @@ def canonical(array: pa.Array, field: Field) -> pa.Array | np.ndarray:
 
 def invalid_utf8(values: pa.Array) -> np.ndarray | None:
     """Which values of a `string` array are not UTF-8; None if all are."""
-    if np.frombuffer(values.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
+    if np.frombuffer(values.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80 or _all_utf8(values):
         return None
+    raw = values.view(pa.binary()).to_pylist()
+    invalid = np.array([value is not None and value.decode(errors="ignore").encode() != value for value in raw])
+    return invalid if invalid.any() else None
+
+
+def _all_utf8(values: pa.Array) -> bool:
+    """Whether their bytes, end to end, are UTF-8, and no value starts inside a character.
+
+    Polars checks one long value with vector instructions, many times faster than Arrow checks the short ones.
+    """
+    _, offsets_buffer, data = values.buffers()
+    offsets = np.frombuffer(offsets_buffer, np.int32, len(values) + 1, values.offset * 4)
+    if (np.frombuffer(data, np.uint8).take(offsets[offsets < offsets[-1]]) & 0xC0 == 0x80).any():
+        return False
     try:
-        values.validate(full=True)
-    except pa.ArrowInvalid:
-        raw = values.view(pa.binary()).to_pylist()
-        return np.array([value is not None and value.decode(errors="ignore").encode() != value for value in raw])
-    return None
+        to_polars(pa.Array.from_buffers(pa.binary(), 1, [None, pa.py_buffer(offsets[[0, -1]]), data])).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return False
+    return True

@@ -20,7 +20,7 @@ def encode(array: pa.Array, *, loose: bool = False) -> tuple[pa.Array, np.ndarra
     """
     variety = _variety(array)
     method = _each_apart if loose and variety > 0.99 else _encode_by_sorting
-    if variety > 0.9 and (found := method(array.drop_null())):
+    if variety > 0.9 and (found := method(_without_nulls(array))):
         values, indices = found
         if not array.null_count:
             return values, indices
@@ -37,6 +37,19 @@ def _variety(array: pa.Array) -> float:
         return 0
     probe = array.slice(len(array) // 2, _PROBE).drop_null()
     return len(probe.unique()) / max(1, len(probe))
+
+
+def _without_nulls(array: pa.Array) -> pa.Array:
+    """Of text or bytes. Where nulls take no bytes, as is usual, the values are not copied."""
+    if not array.null_count:
+        return array
+    offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, array.offset * 4)
+    valid = to_numpy(array.is_valid())
+    nulls = np.flatnonzero(~valid)
+    if (offsets[nulls] != offsets[nulls + 1]).any():
+        return array.drop_null()
+    kept = offsets[np.append(valid, True)]
+    return pa.Array.from_buffers(array.type, len(kept) - 1, [None, pa.py_buffer(kept), array.buffers()[2]])
 
 
 def _each_apart(array: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lupa_dist.arrays import to_numpy
-from lupa_dist.columns import Field
+from lupa_dist.columns import Counts, Field
 from lupa_dist.columns.display import instant_text
 from lupa_dist.columns.names import name_words
 from lupa_dist.messages import Value
@@ -83,6 +83,7 @@ def outnumbered(groups: pa.Array, counts: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, repr=False)
 class CountCells(Scan[Tally]):
     selector: CellSelector
+    takes_loose = True
 
     def of(self, chunk: Chunk) -> Tally:
         return Tally({"cells": int(np.count_nonzero(self.selector.cells(chunk)))})
@@ -91,9 +92,11 @@ class CountCells(Scan[Tally]):
 @dataclass(frozen=True, repr=False)
 class CollectExamples(Scan[Examples]):
     selector: TextSelector
+    takes_loose = True
 
     def of(self, chunk: Chunk) -> Examples:
-        return Examples.of(chunk.column(self.selector.field).distinct.take(self.selector.of_distinct(chunk)))
+        found = chunk.column(self.selector.field).distinct.take(self.selector.of_distinct(chunk))
+        return Examples.of(Counts.of(found.values, found.counts))
 
 
 def count_cells(column: ColumnFacts, selector: CellSelector) -> Steps[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from lupa_dist.columns import Counts, Field
 from lupa_dist.findings.common import examples_of, of_cells
 from lupa_dist.findings.grammar import MOST_RARE, Grammar, grammar_of, is_prose
 from lupa_dist.findings.registry import column_diagnostic
-from lupa_dist.planner import Chunk, Scan, Steps, ask, both
+from lupa_dist.planner import Chunk, Scan, Steps, all_of, ask, both
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.disguised import disguised
 from lupa_dist.profile.selectors import TextSelector
@@ -86,12 +87,18 @@ class OddlyShaped(TextSelector):
     """Values seen once where the others recur. Their pattern counts even in a free column."""
 
     def of_text(self, text: TextValues) -> np.ndarray:
+        if self.is_free and not self.usual and not self.lone:
+            return self._broken(text, self._unlabelled(text, self.style.filled(text)))
         return self.of_patterns(text, self.style.of_text(text))
 
+    def _unlabelled(self, text: TextValues, among: np.ndarray) -> np.ndarray:
+        return among & ~text.where(among, lambda some: _among(some, self.labels)) if self.labels else among
+
+    def _broken(self, text: TextValues, rare: np.ndarray) -> np.ndarray:
+        return np.asarray(self.grammar.broken(text, rare) & self.style.filled(text))
+
     def of_patterns(self, text: TextValues, patterns: pa.Array) -> np.ndarray:
-        filled = self.style.filled(text)
-        rare = ~_among(patterns, self.usual) & filled
-        rare &= ~text.where(rare, lambda some: _among(some, self.labels))
+        rare = self._unlabelled(text, ~_among(patterns, self.usual) & self.style.filled(text))
         odd = rare & _among(text.array, self.lone) if self.is_free else rare.copy()
         if odd.any() and self.loose:
             encoded = pc.filter(patterns, odd).dictionary_encode()
@@ -100,7 +107,7 @@ class OddlyShaped(TextSelector):
             odd[odd] = ~excused[to_numpy(encoded.indices)]
         if "date" in self.loose:
             odd &= ~text.trimmed.where(odd, lambda some: are_dates(TextValues(some)))
-        return np.asarray(odd | (self.grammar.broken(text, rare) & filled))
+        return np.asarray(odd | self._broken(text, rare))
 
     def _abridged(self) -> list[str]:
         """The outlines of a phrase with less detail, that still has a number: `2016 (USA)`, of `1 May 2016 (USA)`."""
@@ -130,6 +137,7 @@ class CountPatterns(Scan[Tally]):
 
     odd: OddlyShaped
     nominees: tuple[str, ...]
+    takes_loose = True
 
     def of(self, chunk: Chunk) -> Tally:
         text, table = text_of(chunk, self.odd.field), chunk.column(self.odd.field).distinct
@@ -143,7 +151,8 @@ def _found(table: Counts, patterns: pa.Array, odd: np.ndarray) -> dict[str, Exam
     if not odd.any():
         return {"values": Examples(), "patterns": Examples()}
     chosen = table.take(odd)
-    return {"values": Examples.of(chosen), "patterns": Examples.of(Counts.of(pc.filter(patterns, odd), chosen.counts))}
+    found = {"values": chosen.values, "patterns": pc.filter(patterns, odd)}
+    return {name: Examples.of(Counts.of(each, chosen.counts)) for name, each in found.items()}
 
 
 def _style(column: ColumnFacts) -> PatternStyle:
@@ -182,11 +191,11 @@ def rare_pattern(column: ColumnFacts) -> Steps[list[Outcome]]:
         found = _found(column.known, known_shapes(column), rows.of_patterns(column.text, known_shapes(column)))
     else:
         nominees = known.values[: max(_NOMINATED, len(rows.usual))]
-        (tally,) = yield from ask(CountPatterns(rows, tuple(nominees.to_pylist())))
+        tally = yield from _counted(column, rows, tuple(nominees.to_pylist()))
         total, known = filled, Counts(nominees, tally["counts"]).commonest(len(nominees))
         if (settled := _odd(column, known, total)) != rows:
             rows = settled
-            (tally, *_), _ = yield from both(ask(CountPatterns(rows, rows.usual)), column.table.trace(rows))
+            tally = yield from _counted(column, rows, rows.usual)
         found = tally.sums
     odd = found["values"]
     if (
@@ -208,6 +217,13 @@ def rare_pattern(column: ColumnFacts) -> Steps[list[Outcome]]:
         if set(found["patterns"].values) & set(rows.usual)
         else finding
     ]
+
+
+def _counted(column: ColumnFacts, rows: OddlyShaped, nominees: tuple[str, ...]) -> Steps[Tally]:
+    """The same pass traces the rows, while their patterns are at hand."""
+    tracing = all_of([column.table.trace(rows)] if column.table.can_locate else [])
+    (tally,), _ = yield from both(ask(CountPatterns(rows, nominees)), tracing)
+    return cast(Tally, tally)
 
 
 def _shapeless(field: Field) -> NotRun:

@@ -82,7 +82,9 @@ def _repeats(rows: pa.Table) -> Groups:
 def in_groups(hashes: Hashes, groups: bytes) -> np.ndarray:
     """Which hashes are among `Groups.hashes`, given as bytes so that a selector can be compared."""
     wanted = np.frombuffer(groups, dtype=np.uint64).reshape(-1, 2)
-    return among(hashes[0], wanted[:, 0]) & among(hashes[1], wanted[:, 1])
+    found = among(hashes[0], wanted[:, 0])
+    found[found] = among(hashes[1][found], wanted[:, 1])
+    return found
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,22 @@ class RepeatedValues(Exchange[Groups]):
 def folded(values: pa.Array, fold: Fold) -> pa.Array:
     if fold == "nfc":
         return composed(values)
-    return pc.utf8_lower(values) if TextValues(values).non_ascii.any() else pc.ascii_lower(values)
+    return pc.ascii_lower(values) if TextValues(values).is_ascii else pc.utf8_lower(values)
+
+
+def _changed(text: TextValues, fold: Fold) -> tuple[np.ndarray, pa.Array]:
+    """The indices of the values that folding changes, and what they become."""
+    at = np.flatnonzero(text.unusual if fold == "nfc" else text.unusual | text.holding(ord("A"), ord("Z")))
+    values = text.pick(at)
+    forms = folded(values, fold)
+    differ = pc.not_equal(forms, values)
+    return at[to_numpy(differ)], forms.filter(differ)
+
+
+def _folded_hashes(hashes: Hashes, changed: np.ndarray, forms: pa.Array) -> Hashes:
+    first, second = (lane.copy() for lane in hashes)
+    first[changed], second[changed] = hash_bytes(forms)
+    return first, second
 
 
 @dataclass(frozen=True)
@@ -150,12 +167,10 @@ class Variants(Exchange[Groups]):
         return self.keyed(chunk.column(self.field).distinct)
 
     def keyed(self, table: Counts) -> pa.Table:
-        forms = folded(table.values, self.fold)
-        first, second = hash_bytes(forms)
-        # A value equal to its form needs no hash of its own, and nearly all are.
-        changed = np.flatnonzero(to_numpy(pc.not_equal(forms, table.values)))
+        own, (changed, forms) = hash_bytes(table.values), _changed(TextValues(table.values), self.fold)
+        first, second = _folded_hashes(own, changed, forms)
         variant = np.zeros(len(table), dtype=np.uint64)
-        variant[changed] = hash_bytes(table.values.take(changed))[0]
+        variant[changed] = own[0][changed]
         return pa.table({"first": first, "second": second, "variant": variant, "count": table.counts})
 
     def reduce(self, rows: pa.Table) -> Groups:
@@ -180,7 +195,7 @@ class InVariants(CellSelector):
     groups: bytes
 
     def of_values(self, values: pa.Array) -> np.ndarray:
-        return in_groups(hash_bytes(folded(values, self.fold)), self.groups)
+        return in_groups(_folded_hashes(hash_bytes(values), *_changed(TextValues(values), self.fold)), self.groups)
 
     def cells(self, chunk: Chunk) -> np.ndarray:
         column = chunk.column(self.field)

@@ -24,6 +24,7 @@ class Spread(Scan[Tally]):
     mean: float
     low: float
     high: float
+    takes_loose = True
 
     def of(self, chunk: Chunk) -> Tally:
         floats = self.reading.cells(chunk)

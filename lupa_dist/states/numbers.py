@@ -204,8 +204,7 @@ def _total(values: Quantities, counts: np.ndarray) -> Stored:
 
 def weighted_quantiles(values: np.ndarray, counts: np.ndarray, probabilities: Sequence[float]) -> list[float]:
     """What NumPy's default gives for the values, each repeated by its count."""
-    order = np.argsort(values)
-    ordered, ranks = values[order], np.cumsum(counts[order])
+    ordered, ranks = _ranked(values, counts)
 
     def at(rank: int) -> float:
         value: float = ordered[np.searchsorted(ranks, rank, side="right")].item()
@@ -215,6 +214,14 @@ def weighted_quantiles(values: np.ndarray, counts: np.ndarray, probabilities: Se
         interpolate(at(below), at(above), share)
         for below, above, share in (straddling(int(ranks[-1]), probability) for probability in probabilities)
     ]
+
+
+def _ranked(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values in order, and the cells up to each. NumPy sorts several times faster than it argsorts."""
+    if (total := int(counts.sum())) <= 2 * len(values) and counts.dtype == np.int64:
+        return np.sort(np.repeat(values, counts)), np.arange(1, total + 1)
+    order = np.argsort(values)
+    return values[order], np.cumsum(counts[order])
 
 
 def straddling(n: int, probability: float) -> tuple[int, int, float]:

@@ -124,19 +124,19 @@ def two_capitals(values: TextValues) -> np.ndarray:
 
 @check("invisibles_eliminables")
 def removable_invisibles(values: TextValues) -> np.ndarray:
-    return values.matching(REMOVABLE_INVISIBLES, values.holding(0, 0x1F) | values.holding(0x7F, 0xFF))
+    return values.matching(REMOVABLE_INVISIBLES, values.holding(0, 0x1F) | values.holding(0x7F, 0x7F) | values.unusual)
 
 
 @check("espacios_invisibles")
 def invisible_spaces(values: TextValues) -> np.ndarray:
     """Those between the thousands of a number belong there."""
-    found = values.matching(INVISIBLE_SPACES, values.non_ascii)
+    found = values.matching(INVISIBLE_SPACES, values.unusual)
     return found & ~numbers.are_numbers(values.trimmed) if found.any() else found
 
 
 @check("invisibles_significativos")
 def meaningful_invisibles(values: TextValues) -> np.ndarray:
-    return values.matching(MEANINGFUL_INVISIBLES, values.non_ascii)
+    return values.matching(MEANINGFUL_INVISIBLES, values.unusual)
 
 
 @check("union_suelta")
@@ -230,7 +230,7 @@ def identifier(values: TextValues) -> np.ndarray:
 
 @check("con_mayusculas")
 def with_capitals(values: TextValues) -> np.ndarray:
-    return values.holding(ord("A"), ord("Z")) | values.matching(r"[\p{Lu}\p{Lt}]", values.non_ascii)
+    return values.holding(ord("A"), ord("Z")) | values.matching(r"[\p{Lu}\p{Lt}]", values.unusual)
 
 
 @check("con_minusculas")

@@ -32,7 +32,7 @@ def _suspect_pattern() -> str:
 
 
 def suspects(values: TextValues) -> np.ndarray:
-    return values.matching(_suspect_pattern(), values.non_ascii) if values.non_ascii.any() else values.nothing()
+    return values.matching(_suspect_pattern(), values.unusual) if values.unusual.any() else values.nothing()
 
 
 def repair(suspected: pa.Array) -> tuple[np.ndarray, pa.Array]:

@@ -2,44 +2,57 @@
 
 from __future__ import annotations
 
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
 from lupa_dist.text.values import TextValues
 
+_BLOCK = 1 << 17
+_DROPPED = 0xFF
+"""No byte of UTF-8."""
+_OWN_BYTES = np.repeat(np.array([0xFFFF, 0xFFFFFF, 0xFFFFFFFF], np.uint32), [0xE0, 0x10, 0x10])
+"""By the first byte of a character, the mask of its bytes in a word that starts with it."""
 
-def _classes(capital: str) -> np.ndarray:
+
+@cache
+def _classes(capital: str) -> bytes:
     table = np.arange(256, dtype=np.uint8)
     for first, last, symbol in (("0", "9", "9"), ("a", "z", "a"), ("A", "Z", capital)):
         table[ord(first) : ord(last) + 1] = ord(symbol)
-    return table
+    return table.tobytes()
 
 
-def _narrowed(text: TextValues) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes and offsets with each letter or digit past ASCII as `A`, `a` or `9`, and without combining marks.
+def _narrowed(text: TextValues) -> tuple[bytearray, np.ndarray]:
+    """The bytes with each letter or digit past ASCII as `A`, `a` or `9`, and without combining marks.
 
-    Each different character is classified once.
+    `_DROPPED` stands for each byte that goes, and the offsets are those without it. Each different character is
+    classified once.
     """
+    narrowed = bytearray(len(text.data) + 3)
+    data = np.frombuffer(narrowed, np.uint8)
+    data[:-3], data[-3:] = text.data, _DROPPED
     starts = np.flatnonzero(text.data >= 0xC0)
-    first = text.data[starts]
-    widths = np.uint8(2) + (first >= 0xE0) + (first >= 0xF0)
-    packed = first.astype(np.uint32)
-    for place in range(1, int(widths.max())):
-        packed |= (text.data.take(starts + place, mode="clip") * (widths > place)).astype(np.uint32) << 8 * place
-    encoded = pa.array(packed).dictionary_encode()
-    series = pl.Series([word.to_bytes(4, "little").rstrip(b"\0").decode() for word in encoded.dictionary.to_pylist()])
+    words = np.ndarray(len(text.data), "<u4", narrowed, strides=(1,))[starts]
+    encoded = pa.array(words & _OWN_BYTES.take(words.astype(np.uint8))).dictionary_encode()
+    characters = [word.to_bytes(4, "little").rstrip(b"\0") for word in encoded.dictionary.to_pylist()]
+    series = pl.Series([character.decode() for character in characters])
     for found, symbol in ((r"\p{M}", ""), (r"\p{Lu}", "A"), (r"\p{L}", "a"), (r"\p{N}", "9")):
         series = series.str.replace(rf"[{found}--\p{{ASCII}}]", symbol)
-    symbols, indices = [symbol.encode() for symbol in series], to_numpy(encoded.indices)
-    new_widths = np.array([len(symbol) for symbol in symbols], np.uint8).take(indices)
-    data, kept = text.data.copy(), np.ones(len(text.data), dtype=bool)
-    data[starts] = np.array([symbol[0] if symbol else 0 for symbol in symbols], np.uint8).take(indices)
-    for place in range(int(widths.max())):
-        kept[starts[(new_widths <= place) & (place < widths)] + place] = False
-    dropped = np.append(0, np.cumsum(widths - new_widths, dtype=np.int64))
-    return data[kept], (text.offsets - dropped[np.searchsorted(starts, text.offsets)]).astype(np.int32)
+    symbols = b"".join(symbol.encode().ljust(4, bytes([_DROPPED])) for symbol in series)
+    written, indices = np.frombuffer(symbols, np.uint8).reshape(-1, 4), to_numpy(encoded.indices).astype(np.intp)
+    widths = np.array([len(character) for character in characters], np.int32)
+    for place in range(widths.max()):
+        wide = slice(None) if place < widths.min() else np.flatnonzero((widths > place).take(indices))
+        data[place:][starts[wide]] = written[:, place].take(indices[wide])
+    dropped = np.zeros(len(starts) + 1, np.int32)
+    np.cumsum((widths - (written != _DROPPED).sum(axis=1, dtype=np.int32)).take(indices), out=dropped[1:])
+    return narrowed, text.offsets - dropped[np.searchsorted(starts, text.offsets)]
 
 
 def shapes(text: TextValues, *, case_sensitive: bool = True, expand: bool = False) -> pa.Array:
@@ -50,14 +63,39 @@ def shapes(text: TextValues, *, case_sensitive: bool = True, expand: bool = Fals
     >>> shapes(TextValues(pa.array(["Ñe\\u0301 ٣€", "", "𝐀日😀"])), expand=True).to_pylist()
     ['Aa 9€', '', 'Aa😀']
     """
-    data, offsets = _narrowed(text) if text.non_ascii.any() else (text.data, text.offsets)
-    data = np.frombuffer(data.tobytes().translate(_classes("A" if case_sensitive else "a").tobytes()), np.uint8)
+    classes = _classes("A" if case_sensitive else "a")
+    if text.is_ascii:
+        return _written(bytearray(text.data.data).translate(classes), text.offsets, expand)
+    if 2 * np.count_nonzero(text.unusual) > len(text):
+        narrowed, offsets = _narrowed(text)
+        return _written(narrowed.translate(classes, bytes([_DROPPED])), offsets, expand)
+    # Each character past ASCII is taken for a small letter, and the few values where it may not be are done again.
+    classed = bytearray(text.data.data).translate(classes[:0xC0].ljust(256, b"a"), bytes(range(0x80, 0xC0)))
+    found = _written(classed, np.append(np.int32(0), np.cumsum(text.lengths, dtype=np.int32)), expand)
+    if not text.unusual.any():
+        return found
+    others = shapes(TextValues(text.array.filter(text.unusual)), case_sensitive=case_sensitive, expand=expand)
+    return pc.replace_with_mask(found, pa.array(text.unusual), others)
+
+
+def _written(classed: bytearray, offsets: np.ndarray, expand: bool) -> pa.Array:
+    data = np.frombuffer(classed, np.uint8)
     if not expand and len(data):
-        repeats = np.zeros(len(data) + 1, dtype=bool)
-        later = data[1:]
-        repeats[1:-1] = (later == data[:-1]) & ((later == ord("9")) | ((later | 0x20) == ord("a")))
-        repeats[offsets] = False
-        kept = np.flatnonzero(~(repeats[:-1] & np.roll(repeats[:-1], 1)))
-        data = np.where(repeats[kept], np.uint8(ord("+")), data[kept])
-        offsets = np.searchsorted(kept, offsets).astype(np.int32)
-    return pa.StringArray.from_buffers(len(text), pa.py_buffer(offsets), pa.py_buffer(data))
+        data, offsets = _collapsed(data, offsets)
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def _collapsed(data: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With each run of a class as its symbol and `+`. It goes by blocks of values, which stay in the CPU's cache."""
+    cuts = np.unique(np.append(np.searchsorted(offsets, np.arange(0, len(data), _BLOCK)), len(offsets) - 1))
+    pieces, ends, size = [], np.zeros_like(offsets), 0
+    for first, last in pairwise(cuts.tolist()):
+        block, bounds = data[offsets[first] : offsets[last]], offsets[first : last + 1] - offsets[first]
+        later, repeats = block[1:], np.zeros(len(block) + 2, dtype=bool)
+        repeats[2:-1] = (later == block[:-1]) & ((later == ord("9")) | ((later | 0x20) == ord("a")))
+        repeats[1:][bounds] = False
+        kept = np.flatnonzero(~(repeats[1:-1] & repeats[:-2]))
+        pieces.append((block - repeats[1:-1].view(np.uint8) * (block - np.uint8(ord("+")))).take(kept))
+        ends[first : last + 1] = size + np.searchsorted(kept, bounds)
+        size += len(kept)
+    return np.concatenate(pieces), ends

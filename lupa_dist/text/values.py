@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,6 +35,8 @@ class TextValues:
     def __init__(self, array: pa.Array) -> None:
         self.array = array
         self._memo: dict[Any, Any] = {}
+        self._visible: dict[Any, Any] = {}
+        """The masks of `holding` that trimming does not change."""
         if len(array):
             offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, array.offset * 4)
             self.data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
@@ -62,7 +65,7 @@ class TextValues:
     @lazy
     def lengths(self) -> np.ndarray:
         """In code points."""
-        return to_numpy(pc.utf8_length(self.array)) if self.non_ascii.any() else self.sizes
+        return self.sizes if self.is_ascii else to_numpy(pc.utf8_length(self.array))
 
     @lazy
     def _byte_range(self) -> tuple[int, int]:
@@ -70,26 +73,44 @@ class TextValues:
 
     def holding(self, low: int, high: int) -> np.ndarray:
         """Values with a byte in this closed range."""
-        if (low, high) not in self._memo:
-            self._memo[low, high] = self._holding(low, high)
-        mask: np.ndarray = self._memo[low, high]
+        memo = self._visible if low > ord(" ") else self._memo
+        if (low, high) not in memo:
+            memo[low, high] = self._holding(low, high)
+        mask: np.ndarray = memo[low, high]
         return mask
 
     def _holding(self, low: int, high: int) -> np.ndarray:
-        mask = self.nothing()
-        if high < self._byte_range[0] or low > self._byte_range[1]:
+        mask, (least, greatest) = self.nothing(), self._byte_range
+        if high < least or low > greatest:
             return mask
-        hits = self.data - np.uint8(low) <= high - low
-        if np.count_nonzero(hits) < len(self) // 4:
-            mask[np.searchsorted(self.offsets, np.flatnonzero(hits), "right") - 1] = True
+        if low == high:
+            hits = self.data == low
+        elif high >= greatest:
+            hits = self.data >= low
+        else:
+            shifted = self.data - np.uint8(low)
+            hits = np.less_equal(shifted, high - low, out=shifted.view(bool))
+        if not (found := np.count_nonzero(hits)):
+            return mask
+        if found < len(self) // 4:
+            mask[np.searchsorted(self.offsets, np.flatnonzero(hits).astype(np.int32), "right") - 1] = True
         else:
             filled = self.sizes > 0
             mask[filled] = np.logical_or.reduceat(hits, self.offsets[:-1][filled])
         return mask
 
     @property
-    def non_ascii(self) -> np.ndarray:
-        return self.holding(0x80, 0xFF)
+    def is_ascii(self) -> bool:
+        return self._byte_range[1] < 0x80
+
+    @lazy
+    def unusual(self) -> np.ndarray:
+        """Values with a character past ASCII other than the small letters from `à` to `ÿ`.
+
+        Those are the byte C3 and one from A0 up, but for `÷`. They are no capital, mark or space, and make no mojibake.
+        """
+        others = ((0x80, 0x9F), (0xB7, 0xB7), (0xC2, 0xC2), (0xC4, 0xFF))
+        return self.nothing() if self.is_ascii else np.logical_or.reduce([self.holding(*each) for each in others])
 
     @property
     def with_digit(self) -> np.ndarray:
@@ -99,7 +120,7 @@ class TextValues:
         """For an empty value 0xFF, which is in no `byte_set`."""
         found = self.data.take(places, mode="clip") if len(self.data) else np.zeros(len(self), np.uint8)
         found[self.sizes == 0] = 0xFF
-        return found
+        return found.astype(np.intp)
 
     @lazy
     def _first_bytes(self) -> np.ndarray:
@@ -122,7 +143,11 @@ class TextValues:
 
     @lazy
     def _trimmed(self) -> TextValues | None:
-        return TextValues(pc.ascii_trim(self.array, TRIMMED)) if self.padded.any() else None
+        if not self.padded.any():
+            return None
+        trimmed = TextValues(pc.ascii_trim(self.array, TRIMMED))
+        trimmed._visible = self._visible
+        return trimmed
 
     @property
     def trimmed(self) -> TextValues:
@@ -135,7 +160,7 @@ class TextValues:
 
     def where(self, among: np.ndarray, test: Callable[[pa.Array], Any]) -> np.ndarray:
         """Run a costly test on the values under a mask alone."""
-        mask, indices = self.nothing(), np.flatnonzero(among)
+        mask, indices = self.nothing(), among.nonzero()[0]
         if len(indices):
             result = test(self.pick(indices))
             mask[indices] = to_mask(result) if isinstance(result, pa.Array) else result
@@ -143,7 +168,13 @@ class TextValues:
 
     def matching(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """Values under a mask in which a regular expression, in the syntax of Rust's `regex`, is found."""
+        if 2 * np.count_nonzero(among) > len(self):
+            return np.asarray(self._series.str.contains(pattern).to_numpy() & among)
         return self.where(among, lambda values: to_polars(values).str.contains(pattern).to_numpy())
+
+    @lazy
+    def _series(self) -> pl.Series:
+        return to_polars(self.array)
 
     def one_of(self, words: pa.Array, among: np.ndarray) -> np.ndarray:
         """Values under a mask that are, once lower-cased, one of the words."""
