@@ -1,0 +1,20 @@
+"""Plain names for the identifiers of results, for prose."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from lupa_dist.messages import Language, Text, catalogue
+
+Family = Literal["hallazgo", "metrica", "tipo", "severidad", "estado"]
+"""`hallazgo` holds finding types and the names of checks; `tipo`, the types of columns."""
+
+
+def title(family: Family, identifier: str, language: Language) -> str:
+    """An identifier with no title, such as an engine's own type, stands for itself.
+
+    >>> title("hallazgo", "filas_duplicadas", "en")
+    'Duplicate rows'
+    """
+    key = f"titulos.{family}.{identifier}"
+    return Text(key).render(language) if key in catalogue() else identifier
