@@ -41,7 +41,8 @@ class DaskBackend:
         return frame_table(frame, Scheduler.of(self.run))
 
     def open_path(self, url: str, may_be_name: bool, read: ReadOptions) -> Table:
-        return self.bind(path_source(url, read))
+        scheduler = Scheduler.of(self.run)
+        return DaskTable.of(path_source(url, read, 0 if scheduler.client else scheduler.threads), scheduler)
 
     def qualified(self, place: str) -> list[str]:
         return [place]

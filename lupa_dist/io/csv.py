@@ -15,6 +15,7 @@ from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.dialects import find_dialect
 from lupa_dist.io.files import File, reading
 from lupa_dist.io.footers import footer_of
+from lupa_dist.io.kept import Kept, size_of
 from lupa_dist.io.layout import FileLayout, find_layout
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.parts import Block, Choose, OpenFile
@@ -35,6 +36,7 @@ class CsvBlock(Block):
     file: File
     text: TextFile
     layout: FileLayout
+    kept: Kept
     number: int
     start: int
     end: int | None
@@ -42,9 +44,28 @@ class CsvBlock(Block):
     damaged = _DAMAGED
 
     def read(self, choose: Choose) -> Iterator[pa.Table | ReadNote]:
+        columns, key = choose(schema_of(self.layout)), (self.file.path, self.number)
+        slots, pieces = self.kept.get(key) or ({}, [])
+        if all(column in slots for column in columns):
+            wanted = [slots[column] for column in columns]
+            yield from (piece.select(wanted) if isinstance(piece, pa.Table) else piece for piece in pieces)
+            return
+        pieces, size, fits = [], 0, True
+        for piece in self._parsed(columns):
+            size += size_of(piece)
+            # The room is taken as the pieces come, and they are offered once all are there.
+            if fits := fits and self.kept.put(key, None, size):
+                pieces.append(piece)
+            else:
+                pieces.clear()
+            yield piece
+        if fits:
+            self.kept.put(key, ({column: slot for slot, column in enumerate(columns)}, pieces), size)
+
+    def _parsed(self, columns: Sequence[int]) -> Iterator[pa.Table | ReadNote]:
         start = self._boundary(self.start) if self.start else 0
         end = None if self.end is None else self._boundary(self.end)
-        cells = CellReader(self.file.name, self.layout, choose(schema_of(self.layout)), self.number, self.text.blocks)
+        cells = CellReader(self.file.name, self.layout, columns, self.number, self.text.blocks)
         # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
         size = min(4 * BLOCK_BYTES, max(BLOCK_BYTES, self.layout.width << 14))
         yield from cells.read(self.text.blocks(start, end, size), is_last=end is None)
@@ -220,7 +241,7 @@ def _content_end(text: TextFile, dialect: Dialect) -> int:
     return 0
 
 
-def open_csv(file: File, options: ReadOptions) -> OpenFile:
+def open_csv(file: File, options: ReadOptions, kept: Kept) -> OpenFile:
     with reading(file.name, _DAMAGED):
         text = open_text(file, options.codificacion)
         sample, is_whole = sample_of(text.blocks(size=SAMPLE_BYTES), Dialect(",", newline=text.newline), options)
@@ -231,7 +252,7 @@ def open_csv(file: File, options: ReadOptions) -> OpenFile:
     # The first block takes in the header, and the last one the last rows and any footer.
     inner = [start for start, _ in spans if 3 * layout.skipped_bytes < start < end - min(end // 4, 1 << 16)]
     edges = zip([0, *inner], [*inner, None], strict=True)
-    blocks = [CsvBlock(file, text, layout, number, *span) for number, span in enumerate(edges)]
+    blocks = [CsvBlock(file, text, layout, kept, number, *span) for number, span in enumerate(edges)]
     line_end = "CR" if text.newline == b"\r" else "CRLF" if sample.partition(b"\n")[0].endswith(b"\r") else "LF"
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator + " " * dialect.spaced
     chosen = {"separador": separator, "comillas": dialect.quote or None, "fin_de_linea": line_end}

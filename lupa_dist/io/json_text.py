@@ -17,10 +17,11 @@ _QUOTE, _LF, _SPACE = b'"\n '
 _STRUCTURE, _OPENING, _CLOSING = byte_set("[]{},\r\n"), byte_set("[{"), byte_set("]}")
 _LINE_END, _COMMA, _SQUARE = byte_set("\r\n"), byte_set(","), byte_set("[]")
 _IN_NUMBER = byte_set("0123456789+-.eE")
+_BEFORE_A_NUMBER = byte_set(":[, \t\r\n")
 _NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
 
 
-def _outside_strings(data: bytes) -> np.ndarray:
+def outside_strings(data: bytes) -> np.ndarray:
     plain = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     return np.asarray(~np.logical_xor.accumulate(np.frombuffer(plain, np.uint8) == _QUOTE))
 
@@ -34,7 +35,7 @@ def record_lines(blocks: Iterable[bytes], name: str, *, in_array: bool) -> Itera
     for block in _ending_in_a_line(blocks):
         data = held + block
         text = np.frombuffer(data, np.uint8).copy()
-        places = np.flatnonzero(_STRUCTURE[text] & _outside_strings(data))
+        places = np.flatnonzero(_STRUCTURE[text] & outside_strings(data))
         marks = text[places]
         after = depth + np.cumsum(_OPENING[marks].astype(np.int32) - _CLOSING[marks])
         around = after - _OPENING[marks]
@@ -70,12 +71,35 @@ def _ending_in_a_line(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield held + b"\n"
 
 
+def pieces_of(block: bytes, edges: np.ndarray) -> pa.Array:
+    """The bytes from each of these offsets to the next, with no copy."""
+    offsets = edges if len(edges) else np.zeros(1, np.int64)
+    return pa.Array.from_buffers(
+        pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(block)]
+    )
+
+
 def with_quoted_numbers(block: bytes) -> bytes:
     """Each number as a string of the same characters."""
     text = np.frombuffer(block, np.uint8)
-    edges = np.flatnonzero(np.diff(_IN_NUMBER[text] & _outside_strings(block), prepend=False, append=False))
-    if not len(edges):
-        return block
-    runs = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, [None, pa.py_buffer(edges), pa.py_buffer(block)])
+    edges = np.flatnonzero(np.diff(_IN_NUMBER[text] & outside_strings(block), prepend=False, append=False))
+    runs = pieces_of(block, edges)
     are_numbers = to_mask(pc.match_substring_regex(runs.take(np.arange(0, len(runs), 2)), _NUMBER))
     return bytes(np.insert(text, edges[np.repeat(are_numbers, 2)], _QUOTE).tobytes())
+
+
+def long_numbers(block: bytes) -> pa.Array:
+    """All the numbers that have 16 digits and points in a row or an exponent of 3 digits, and some others."""
+    text = np.frombuffer(block, np.uint8)
+    run = digit = text - np.uint8(ord(".")) <= ord("9") - ord(".")
+    for length in (1, 2, 4, 8):
+        run = run[:-length] & run[length:]
+    exponents = np.flatnonzero((text[1:-3] | 32 == ord("e")) & digit[:-4] & digit[3:-1] & digit[4:])
+    if not (len(exponents) or run.any()):
+        return pa.array([], pa.string())
+    edges = np.flatnonzero(np.diff(_IN_NUMBER[text], prepend=False, append=False))
+    starts = edges[::2]
+    is_long = edges[1::2] - starts >= 16
+    is_long[np.searchsorted(edges, exponents + 1, side="right") // 2] = True
+    found = pieces_of(block, edges).take(2 * np.flatnonzero(is_long & _BEFORE_A_NUMBER[text[starts - 1]]))
+    return found.filter(pc.match_substring_regex(found, _NUMBER)).cast(pa.string())

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import reduce
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,7 +21,10 @@ NUMBERS = pa.large_string()
 LONG_INTEGERS = pa.decimal128(19, 0)
 """Stands for 64-bit integers that no double holds."""
 
-LONG_NUMBER = r"[\d.]{16}|\d[eE][-+]?\d{3}"
+MAP_KEYS = 1000
+"""An object in a record that has more keys than this, in all records together, is a map."""
+
+_LONG_NUMBER = r"[\d.]{16}|\d[eE][-+]?\d{3}"
 """A double holds any number in which this is not found."""
 
 _EXACT_IN_DOUBLE = 2**53
@@ -29,6 +36,10 @@ class Fraction(float):
 
     def __init__(self, text: str) -> None:
         self.text = text
+
+    @property
+    def is_rounded(self) -> bool:
+        return bool(re.search(_LONG_NUMBER, self.text)) and Decimal(self.text) != Decimal(repr(self))
 
 
 _SCALARS = {type(None): pa.null(), bool: pa.bool_(), float: pa.float64(), str: pa.string()}
@@ -44,6 +55,8 @@ def leaves(kind: pa.DataType) -> Iterator[pa.DataType]:
 def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
     if pa.types.is_struct(kind):
         return pa.struct([(field.name, with_leaves(field.type, change)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_type, with_leaves(kind.item_type, change))
     return pa.list_(with_leaves(kind.value_type, change)) if pa.types.is_list(kind) else change(kind)
 
 
@@ -64,9 +77,11 @@ def exact_type(kind: pa.DataType, spelled: pa.Array) -> pa.DataType:
         return pa.struct([(field.name, exact_type(field.type, child)) for field, child in pairs])
     if pa.types.is_list(kind):
         return pa.list_(exact_type(kind.value_type, spelled.flatten()))
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_type, exact_type(kind.item_type, spelled.items))
     if kind not in (pa.int64(), pa.float64()):
         return kind
-    long = spelled.filter(pc.match_substring_regex(spelled, LONG_NUMBER))
+    long = spelled.filter(pc.match_substring_regex(spelled, _LONG_NUMBER))
     doubles = long.cast(pa.float64())
     is_whole = pc.match_substring_regex(long, r"^-?\d+$")
     if pc.any(pc.and_(is_whole, pc.greater_equal(pc.abs(doubles), float(_EXACT_IN_DOUBLE)))).as_py():
@@ -90,6 +105,8 @@ def type_of(values: list[Any], name: str, depth: int = 0) -> pa.DataType:
         for value in filter(None, values):
             for key, inner in value.items():
                 columns.setdefault(key, []).append(inner)
+        if depth and len(columns) > MAP_KEYS:
+            return pa.map_(pa.string(), type_of([*chain.from_iterable(columns.values())], name, depth + 1))
         check_columns(len(columns), name)
         return pa.struct([(key, type_of(inner, name, depth + 1)) for key, inner in columns.items()])
     if kinds == {list}:
@@ -108,9 +125,11 @@ def joined(left: pa.DataType, right: pa.DataType) -> pa.DataType:
     if pa.types.is_null(left) or pa.types.is_null(right):
         left = right = right if pa.types.is_null(left) else left
     if pa.types.is_struct(left) and pa.types.is_struct(right):
-        ours, theirs = ({field.name: field.type for field in kind} for kind in (left, right))
-        names = list(ours | theirs)[: MAX_COLUMNS + 1]
-        return pa.struct([(name, joined(ours.get(name, pa.null()), theirs.get(name, pa.null()))) for name in names])
+        left = right = joined_records(left, right)
+        if len(left) <= MAP_KEYS:
+            return left
+    if all(pa.types.is_struct(kind) or pa.types.is_map(kind) for kind in (left, right)):
+        return pa.map_(pa.string(), reduce(joined, dict.fromkeys([*_items(left), *_items(right)]), pa.null()))
     if pa.types.is_list(left) and pa.types.is_list(right):
         return pa.list_(joined(left.value_type, right.value_type))
     if pa.int64() in (left, right) and (other := right if left == pa.int64() else left) in _WIDER:
@@ -118,6 +137,17 @@ def joined(left: pa.DataType, right: pa.DataType) -> pa.DataType:
     if left == right and not pa.types.is_timestamp(left):
         return left
     return NUMBERS if {left, right} & {NUMBERS, pa.float64()} else pa.string()
+
+
+def joined_records(left: pa.DataType, right: pa.DataType) -> pa.DataType:
+    """The struct with the fields of both, which is never a map."""
+    ours, theirs = ({field.name: field.type for field in kind} for kind in (left, right))
+    names = list(ours | theirs)[: MAX_COLUMNS + 1]
+    return pa.struct([(name, joined(ours.get(name, pa.null()), theirs.get(name, pa.null()))) for name in names])
+
+
+def _items(kind: pa.DataType) -> list[pa.DataType]:
+    return [kind.item_type] if pa.types.is_map(kind) else [field.type for field in kind]
 
 
 def as_text(value: Any) -> str | None:
@@ -137,16 +167,24 @@ def to_array(values: list[Any], kind: pa.DataType, misfits: dict[int, str], rows
     if pa.types.is_string(kind):
         texts = [None if text is None else text.encode(errors="surrogatepass") for text in map(as_text, values)]
         return pa.array(texts, pa.binary()).view(kind)
-    wanted = dict if pa.types.is_struct(kind) else list if pa.types.is_list(kind) else None
+    wanted = list if pa.types.is_list(kind) else dict if pa.types.is_nested(kind) else None
     values = [_fitted(value, kind, wanted, misfits, row, path) for value, row in zip(values, rows, strict=True)]
     if wanted is None:
         return pa.array(values, kind)
     nulls = pa.array([value is None for value in values], pa.bool_())
-    if wanted is list:
+    if not pa.types.is_struct(kind):
         offsets = pa.array([0, *(len(value or ()) for value in values)], pa.int32()).to_numpy().cumsum()
         owners = [row for value, row in zip(values, rows, strict=True) for _ in value or ()]
-        inner = to_array([x for value in values for x in value or ()], kind.value_type, misfits, owners, f"{path}[]")
-        return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), inner, mask=nulls)
+        elements = [x for value in values for x in value or ()]
+        if wanted is list:
+            inner = to_array(elements, kind.value_type, misfits, owners, f"{path}[]")
+            return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), inner, mask=nulls)
+        keys = to_array(elements, kind.key_type, misfits, owners, path)
+        items = to_array(
+            [x for value in values if value for x in value.values()], kind.item_type, misfits, owners, path
+        )
+        # A null offset makes a null map; the last offset closes the last map.
+        return pa.MapArray.from_arrays(pa.array(offsets, pa.int32(), mask=np.append(nulls, False)), keys, items)
     prefix, names = f"{path}." if path else "", {field.name for field in kind}
     for value, row in zip(values, rows, strict=True):
         if value and not names.issuperset(value):
@@ -167,7 +205,7 @@ def to_array(values: list[Any], kind: pa.DataType, misfits: dict[int, str], rows
 
 
 def _fitted(value: Any, kind: pa.DataType, container: type | None, misfits: dict[int, str], row: int, path: str) -> Any:
-    found = float if isinstance(value, Fraction) else type(value)
+    found = float if isinstance(value, Fraction) and not value.is_rounded else type(value)
     if value is None or found is container or (found is bool and pa.types.is_boolean(kind)):
         return value
     if found in (int, float) and pa.types.is_floating(kind) and (found is float or abs(value) <= _EXACT_IN_DOUBLE):

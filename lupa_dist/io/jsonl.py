@@ -10,12 +10,12 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.json as pjson
 
 from lupa_dist.columns.notation import Notation
@@ -24,19 +24,23 @@ from lupa_dist.engine.limits import too_deep
 from lupa_dist.engine.notes import RowLines, length_note, line_note
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.files import File, Mapper, reading
-from lupa_dist.io.json_text import record_lines, with_quoted_numbers
+from lupa_dist.io.files import each as on_threads
+from lupa_dist.io.json_maps import count_keys, entries_type, has_maps, with_entries
+from lupa_dist.io.json_text import long_numbers, record_lines, with_quoted_numbers
 from lupa_dist.io.json_values import (
-    LONG_NUMBER,
+    MAP_KEYS,
     NUMBERS,
     Fraction,
     exact_type,
-    joined,
+    joined_records,
     leaves,
     spelled_type,
     stored_type,
     to_array,
     type_of,
 )
+from lupa_dist.io.kept import Kept, size_of
+from lupa_dist.io.matching import aligned
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.parts import Block, Choose, OpenFile
 from lupa_dist.io.text import BLOCK_BYTES, SAMPLE_BYTES, TextFile, open_text
@@ -47,12 +51,21 @@ SURVEY_BYTES = 256 << 20
 
 _DAMAGED = "it is truncated or damaged, or is not JSON Lines. Copy or export it again."
 _SURVEY_WINDOWS = 32
+_SURVEY_THREADS = 4
 _ARRAY = re.compile(rb"\s*\[\s*([{\]]|null|$)")
 _DECODER = json.JSONDecoder(strict=False, parse_float=Fraction)
 _OWN_NUMBERS = Notation(untyped=True).with_decimal(".")
 _ARROW_DEPTH = 100
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
+
+
+@dataclass(frozen=True, repr=False)
+class _Parsed:
+    table: pa.Table
+    notes: Sequence[ReadNote] = ()
+    lines: np.ndarray | None = None
+    """The line of each row, where the parser tells."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +76,22 @@ class JsonBlock(Block):
     """The file is an array, or its records run over several lines."""
     in_array: bool
     schema: pa.Schema
+    kept: Kept
+    is_surveyed: bool = False
+    """The types come from all of the file."""
     number: int = 0
     start: int = 0
     end: int | None = None
     rows = None
     damaged = _DAMAGED
+
+    def parts(self, part_bytes: int | None) -> list[JsonBlock]:
+        spans = [(0, None)] if self.is_document else self.text.spans(part_bytes)
+        return [replace(self, number=number, start=start, end=end) for number, (start, end) in enumerate(spans)]
+
+    def key(self, index: int) -> tuple[object, ...]:
+        """That of one of its blocks among those kept."""
+        return self.file.path, self.start, self.end, index
 
     def blocks(self) -> Iterator[tuple[bytes, np.ndarray]]:
         """Blocks of one record a line, and the number that each of their lines has in this part of the file."""
@@ -78,26 +102,21 @@ class JsonBlock(Block):
             return
         start = self.text.next_line(self.start) if self.start else 0
         for block in self.text.blocks(start, None if self.end is None else self.text.next_line(self.end)):
-            first, lines = lines + 1, lines + block.count(newline)
-            yield block.replace(newline, b"\n"), np.arange(first, lines + 1)
+            first, lines = lines + 1, lines + int(np.count_nonzero(np.frombuffer(block, np.uint8) == newline[0]))
+            yield block if newline == b"\n" else block.replace(newline, b"\n"), np.arange(first, lines + 1)
 
     def read(self, choose: Choose) -> Iterator[pa.Table | ReadNote]:
         columns, length, row_lines = choose(self.schema), 0, RowLines(self.file.name, self.number)
-        for block, lines in self.blocks():
-            table = _by_arrow(block, self.schema)
-            if table is None:
-                table = _with_numbers_as_text(block, self.schema)
-            if table is None:
-                records, numbers, broken = _by_python(block, self.file.name)
-                misfits: dict[int, str] = {}
-                struct = to_array(records, pa.struct(list(self.schema)), misfits, numbers, "")
-                table = pa.Table.from_arrays(struct.flatten(), names=self.schema.names)
-                for kind, found in (("lineas_ilegibles", broken), ("campos_no_leidos", sorted(misfits))):
-                    if found:
-                        places = lines[np.array(found) - 1].tolist()
-                        yield line_note(kind, self.file.name, len(found), self.number, places)
-                yield from row_lines.on(lines[np.array(numbers, np.int64) - 1])
-            elif len(starts := lines if len(table) == len(lines) else lines[_filled(block)]) == len(table):
+        for index, (block, lines) in enumerate(self.blocks()):
+            parsed = self.kept.get(self.key(index))
+            if parsed is None or parsed.table.schema != self.schema:
+                parsed = self._parsed(block, lines)
+                self.kept.put(self.key(index), parsed, size_of(parsed.table))
+            table, starts = parsed.table, parsed.lines
+            yield from parsed.notes
+            if starts is None:
+                starts = lines if len(table) == len(lines) else lines[_filled(block)]
+            if len(starts) == len(table):
                 yield from row_lines.on(starts)
             else:
                 row_lines.rows += len(table)
@@ -105,6 +124,23 @@ class JsonBlock(Block):
             length += len(lines)
         if self.end is not None:
             yield length_note(self.file.name, self.number, length)
+
+    def _parsed(self, block: bytes, lines: np.ndarray) -> _Parsed:
+        kind = pa.struct(list(self.schema))
+        table = _by_arrow(block, self.schema)
+        if table is None:
+            table = _with_numbers_as_text(block, self.schema)
+        if table is not None and (self.is_surveyed or not _is_rounded(block, kind)):
+            return _Parsed(table)
+        records, numbers, broken = _by_python(block, self.file.name)
+        misfits: dict[int, str] = {}
+        table = pa.Table.from_arrays(to_array(records, kind, misfits, numbers, "").flatten(), names=self.schema.names)
+        notes = [
+            line_note(note, self.file.name, len(found), self.number, lines[np.array(found) - 1].tolist())
+            for note, found in (("lineas_ilegibles", broken), ("campos_no_leidos", sorted(misfits)))
+            if found
+        ]
+        return _Parsed(table, notes, lines[np.array(numbers, np.int64) - 1])
 
 
 def _filled(block: bytes) -> np.ndarray:
@@ -114,6 +150,15 @@ def _filled(block: bytes) -> np.ndarray:
 
 
 def _by_arrow(block: bytes, schema: pa.Schema | None) -> pa.Table | None:
+    if schema is not None and has_maps(kind := pa.struct(list(schema))):
+        entries = with_entries(block, kind)
+        table = None if entries is None else _by_arrow(entries, pa.schema(list(entries_type(kind))))
+        if table is None:
+            return None
+        columns = [
+            aligned(column.combine_chunks(), field.type) for column, field in zip(table.columns, schema, strict=True)
+        ]
+        return pa.Table.from_arrays(columns, schema=schema)
     # Arrow recurses without a bound, and takes a line of `null` for a row.
     brackets = np.frombuffer(block.translate(_STEPS, _NOT_BRACKETS), np.int8).cumsum(dtype=np.int32)
     depth = (brackets - np.minimum.accumulate(brackets)).max(initial=0)
@@ -133,6 +178,24 @@ def _by_arrow(block: bytes, schema: pa.Schema | None) -> pa.Table | None:
 def _spelled(block: bytes, kind: pa.DataType) -> pa.Table | None:
     """The records, with each number as it is written."""
     return _by_arrow(with_quoted_numbers(block), pa.schema(list(spelled_type(kind))))
+
+
+def _exact(block: bytes, kind: pa.DataType) -> pa.DataType | None:
+    """A type that takes these records, changed where it would lose digits; None if Arrow cannot tell."""
+    if exact_type(pa.float64(), long_numbers(block)) == pa.float64():
+        return kind
+    if (spelled := _spelled(block, kind)) is None:
+        return None
+    columns = zip(kind, spelled.columns, strict=True)
+    return pa.struct([(field.name, exact_type(field.type, cells.combine_chunks())) for field, cells in columns])
+
+
+def _is_rounded(block: bytes, kind: pa.DataType) -> bool:
+    """Whether a number would lose digits in this type."""
+    if pa.float64() not in leaves(kind):
+        return False
+    exact = _exact(block, kind)
+    return exact is None or stored_type(exact) != stored_type(kind)
 
 
 def _with_numbers_as_text(block: bytes, schema: pa.Schema) -> pa.Table | None:
@@ -166,48 +229,62 @@ def _by_python(block: bytes, name: str) -> tuple[list[Any], list[int], list[int]
     return records, numbers, broken
 
 
-def _whole_file(file: File, options: ReadOptions) -> JsonBlock:
+def _whole_file(file: File, options: ReadOptions, kept: Kept) -> JsonBlock:
     text = open_text(file, options.codificacion)
     start = next(text.decoded(size=SAMPLE_BYTES)).lstrip()
     if _ARRAY.match(start):
-        return JsonBlock(file, text, True, True, pa.schema([]))
+        return JsonBlock(file, text, True, True, pa.schema([]), kept)
     head = next(text.blocks(size=SAMPLE_BYTES), b"").replace(text.newline, b"\n")
     if not head.strip():
         raise ErrorEntrada(f"{file.name} is empty: it has no records. Copy or export it again.")
     records, _, broken = _by_python(head[: head.find(b"\n", 1 << 14) + 1 or None], file.name)
     is_document = len(broken) > len(records) and start[:1] in b"[{"
     in_array = start[:1] == b"[" and (is_document or head.rstrip().endswith((b"]", b",")))
-    return JsonBlock(file, text, is_document or in_array, in_array, pa.schema([]))
+    return JsonBlock(file, text, is_document or in_array, in_array, pa.schema([]), kept)
 
 
-def _survey(file: File, options: ReadOptions, budget: int) -> tuple[JsonBlock, pa.DataType, dict[str, Notation]]:
+def _survey(
+    file: File, options: ReadOptions, budget: int, kept: Kept, threads: int
+) -> tuple[JsonBlock, pa.DataType, dict[str, Notation]]:
     """The file as one block, the type of its records, and the notation of their text."""
     with reading(file.name, _DAMAGED):
-        whole = _whole_file(file, options)
+        whole = _whole_file(file, options, kept)
         text = whole.text
         spans = [] if whole.is_document or file.size <= budget else text.spans(file.size // _SURVEY_WINDOWS + 1)
         share = budget // max(1, len(spans))
         windows = [replace(whole, start=start, end=min(file.size, start + share)) for start, _ in spans]
+        blocks = (
+            (window.key(index), block)
+            for window in (windows if len(windows) > 1 else whole.parts(None))
+            for index, (block, _) in enumerate(window.blocks())
+        )
         kind, first, size = pa.struct([]), b"", 0
-        for window in windows if len(windows) > 1 else [whole]:
-            for number, (block, _) in enumerate(window.blocks()):
-                kind = joined(kind, _type_of_block(block, file.name))
-                first, size = first or block[: block.find(b"\n", SAMPLE_BYTES) + 1 or None], size + len(block)
-                if (number + 1) * BLOCK_BYTES >= budget:
-                    break
-        return whole, kind, _notations(first, kind, file.name, whole_file=len(first) == size and not spans)
+        while wave := dict(islice(blocks, threads)):
+            if not first:
+                block = next(iter(wave.values()))
+                first = block[: block.find(b"\n", SAMPLE_BYTES) + 1 or None]
+                kind = _type_of_block(first, kind, file.name)[0] if len(first) < len(block) else kind
+            typed = on_threads(partial(_type_of_block, known=kind, name=file.name), list(wave.values()))
+            for key, block, (found, table) in zip(wave, wave.values(), typed, strict=True):
+                if len(windows) < 2 and size >= max(budget, BLOCK_BYTES):
+                    return whole, kind, _notations(first, kind, file.name, whole_file=False)
+                kind, size = joined_records(kind, found), size + len(block)
+                if table is not None and len(windows) < 2:
+                    kept.put(key, _Parsed(table), size_of(table))
+        notations = _notations(first, kind, file.name, whole_file=len(first) == size and not spans)
+        return replace(whole, is_surveyed=len(windows) < 2), kind, notations
 
 
-def _type_of_block(block: bytes, name: str) -> pa.DataType:
-    table = _by_arrow(block, None)
-    if table is not None:
-        kind = joined(pa.struct(list(table.schema)), pa.null())
-        if not pc.match_substring_regex(pa.scalar(block, pa.large_binary()), LONG_NUMBER).as_py():
-            return kind
-        if (spelled := _spelled(block, kind)) is not None:
-            columns = zip(kind, spelled.columns, strict=True)
-            return pa.struct([(field.name, exact_type(field.type, cells.combine_chunks())) for field, cells in columns])
-    return type_of([{}, *_by_python(block, name)[0]], name)
+def _type_of_block(block: bytes, known: pa.DataType, name: str) -> tuple[pa.DataType, pa.Table | None]:
+    """The type of its records; and the records themselves, if they are of the type known so far."""
+    kind = stored_type(known)
+    table = _by_arrow(block, pa.schema(list(kind))) if len(kind) else None
+    if table is None:
+        # Arrow would give each key of a map a column as long as the block.
+        inferred = None if has_maps(known) or count_keys(block) > MAP_KEYS else _by_arrow(block, None)
+        kind = None if inferred is None else joined_records(pa.struct(list(inferred.schema)), pa.struct([]))
+    exact = None if kind is None else _exact(block, kind)
+    return type_of([{}, *_by_python(block, name)[0]], name) if exact is None else exact, table
 
 
 def _notations(first: bytes, kind: pa.DataType, name: str, *, whole_file: bool) -> dict[str, Notation]:
@@ -252,17 +329,19 @@ def _described(field: pa.Field, notations: dict[str, Notation]) -> pa.Field:
     return notations.get(field.name, Notation(untyped=True, doubts=".,/" * pa.types.is_nested(field.type))).on(stored)
 
 
-def open_jsonl(files: Sequence[File], options: ReadOptions, each: Mapper) -> list[OpenFile]:
+def open_jsonl(files: Sequence[File], options: ReadOptions, each: Mapper, kept: Kept, threads: int) -> list[OpenFile]:
     """The files share their columns: a key that a record lacks is null, whichever file it is in."""
     total = sum(file.size for file in files) or 1
-    surveys = each(lambda file: _survey(file, options, max(SAMPLE_BYTES, SURVEY_BYTES * file.size // total)), files)
-    kind = reduce(joined, (found for _, found, _ in surveys))
+    at_once = max(1, min(_SURVEY_THREADS, threads // len(files)))
+    surveys = each(
+        lambda file: _survey(file, options, max(SAMPLE_BYTES, SURVEY_BYTES * file.size // total), kept, at_once), files
+    )
+    kind = reduce(joined_records, (found for _, found, _ in surveys))
     if not len(kind):
         raise ErrorEntrada(f"{files[0].name} has no records: it holds no JSON object with fields. Check its format.")
     opened = []
     for whole, _, notations in surveys:
         schema = pa.schema([_described(field, notations) for field in kind])
-        spans = [(0, None)] if whole.is_document else whole.text.spans(options.bytes_por_parte)
-        blocks = [replace(whole, schema=schema, number=i, start=a, end=b) for i, (a, b) in enumerate(spans)]
+        blocks = replace(whole, schema=schema).parts(options.bytes_por_parte)
         opened.append(OpenFile(whole.file, schema, blocks, whole.text.choices, whole.text.notes))
     return opened

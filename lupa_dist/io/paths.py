@@ -12,6 +12,7 @@ from typing import Any
 from lupa_dist.engine import Origin, ReadNote, Source
 from lupa_dist.errors import ErrorEntrada, ErrorLupa, ErrorOpcion, require
 from lupa_dist.io.files import File, Mapper, each, list_files, name_of, reading
+from lupa_dist.io.kept import KEPT_BYTES, Kept
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.parts import OpenFile, assemble
 from lupa_dist.io.storage import connect, scheme_of, shown
@@ -101,8 +102,11 @@ def is_iceberg(url: str, options: ReadOptions) -> bool:
         return filesystem.isdir(folder) and any(map(METADATA_FILE.search, filesystem.ls(folder, detail=False)))
 
 
-def path_source(url: str, options: ReadOptions) -> Source:
-    """The file, folder, glob, Delta table or Iceberg table at a path or URL."""
+def path_source(url: str, options: ReadOptions, threads: int = 0) -> Source:
+    """The file, folder, glob, Delta table or Iceberg table at a path or URL.
+
+    `threads` are those of this process that will read it. With none, this process keeps no rows.
+    """
     if is_delta(url, options):
         from lupa_dist.io.delta import Snapshot
 
@@ -119,16 +123,16 @@ def path_source(url: str, options: ReadOptions) -> Source:
     found = list_files(filesystem, path)
     if not found:
         raise not_found(url)
-    return files_source(found, location, options, each)
+    return files_source(found, location, options, each, threads)
 
 
-def files_source(found: Sequence[File], location: str, options: ReadOptions, each: Mapper) -> Source:
+def files_source(found: Sequence[File], location: str, options: ReadOptions, each: Mapper, threads: int = 0) -> Source:
     kind, files = of_one_format(found, options.formato, location, each)
     check_options(options, kind, location)
     filled = [file for file in files if file.size or file.on_web]
     if not filled:
         raise ErrorEntrada(f"{files[0].name} is empty (0 bytes). Copy or export it again.")
-    opened = _open_all(kind, filled, options, each)
+    opened = _open_all(kind, filled, options, each, threads)
     notes = [ReadNote("archivo_vacio", file.name, 1) for file in files if not file.size and len(files) > 1]
     chosen = _choices(opened) | {"formato": kind, "n_archivos": len(files)}
     if len(files) < len(found):
@@ -174,7 +178,8 @@ def _format_by_bytes(file: File) -> str:
     return "parquet" if head == b"PAR1" else "jsonl" if head.startswith((b'{"', b"[{")) else "csv"
 
 
-def _open_all(kind: str, files: Sequence[File], options: ReadOptions, each: Mapper) -> list[OpenFile]:
+def _open_all(kind: str, files: Sequence[File], options: ReadOptions, each: Mapper, threads: int) -> list[OpenFile]:
+    kept = Kept(KEPT_BYTES if threads and sum(file.size for file in files) <= KEPT_BYTES else 0)
     if kind == "parquet":
         from lupa_dist.io.parquet import open_parquet
 
@@ -182,14 +187,14 @@ def _open_all(kind: str, files: Sequence[File], options: ReadOptions, each: Mapp
     if kind == "jsonl":
         from lupa_dist.io.jsonl import open_jsonl
 
-        return open_jsonl(files, options, each)
+        return open_jsonl(files, options, each, kept, threads)
     if kind == "xlsx":
         from lupa_dist.io.xlsx import open_xlsx
 
         return open_xlsx(files, options, each)
     from lupa_dist.io.csv import open_csv
 
-    return each(lambda file: open_csv(file, options), files)
+    return each(lambda file: open_csv(file, options, kept), files)
 
 
 def _choices(opened: Sequence[OpenFile]) -> dict[str, Any]:
