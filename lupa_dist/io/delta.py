@@ -17,7 +17,7 @@ from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.files import File, each, name_of, reading
 from lupa_dist.io.matching import physical_name, plain_type
 from lupa_dist.io.parquet import ParquetBlock, blocks_of
-from lupa_dist.io.parts import Block, Bounds, Choose, FilePart, may_hold
+from lupa_dist.io.parts import Block, Bounds, Choose, FilePart, FileSource, may_hold
 from lupa_dist.io.storage import connect, for_deltalake, scheme_of
 
 _READABLE = {
@@ -95,7 +95,7 @@ class Snapshot:
         ]
         name = self.location.rpartition("/")[2]
         size = sum(file.file.size for file in files)
-        return Source(self.schema, parts, Origin("delta", name, self.location, self.version, size=size))
+        return FileSource(self.schema, parts, Origin("delta", name, self.location, self.version, size=size))
 
     def _load(self, url: str, version: int | None) -> Any:
         from deltalake import DeltaTable

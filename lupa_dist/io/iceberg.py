@@ -25,7 +25,7 @@ from lupa_dist.io.iceberg_deletes import DeletionVector, EqualityDeletes, Positi
 from lupa_dist.io.iceberg_metadata import Entry, Metadata
 from lupa_dist.io.matching import is_text, plain_type
 from lupa_dist.io.parquet import ParquetBlock, blocks_of
-from lupa_dist.io.parts import Block, Bounds, Choose, FilePart, may_hold
+from lupa_dist.io.parts import Block, Bounds, Choose, FilePart, FileSource, may_hold
 from lupa_dist.io.storage import Storage
 
 _PATH_FIELD = 2147483546
@@ -158,7 +158,7 @@ def iceberg_source(url: str, version: int | None, storage: Storage) -> Source:
         ).isoformat()
     name, size = metadata.location.rpartition("/")[2], sum(entry.file.size for entry in files)
     origin = Origin("iceberg", name, metadata.location, snapshot and snapshot.snapshot_id, size=size, reading=chosen)
-    return Source(schema, [FilePart(block, schema) for found in each(blocks, files) for block in found], origin)
+    return FileSource(schema, [FilePart(block, schema) for found in each(blocks, files) for block in found], origin)
 
 
 def _partition_key(entry: Entry) -> tuple[Any, ...]:

@@ -18,6 +18,7 @@ from lupa_dist.engine import Condition
 from lupa_dist.engine.stored_index import stored_index
 from lupa_dist.engine.streams import CHUNK_BYTES, CHUNK_ROWS
 from lupa_dist.errors import ErrorEntrada
+from lupa_dist.io.dictionaries import can_be_coded, decoded_slices, has_long_values
 from lupa_dist.io.files import File, reading
 from lupa_dist.io.matching import is_text, places, plain_type
 from lupa_dist.io.parts import Block, Choose, OpenFile, may_hold
@@ -54,10 +55,14 @@ class ParquetBlock(Block):
                 if pa.types.is_timestamp(schema.field(column).type)
                 and metadata.schema.column(spans[column][0]).physical_type == "INT96"
             ]
+            repetitive = [leaf for leaf in texts if all(_repetitive(group.column(leaf)) for group in groups)]
+            codable = [leaf for column in chosen if can_be_coded(schema.field(column).type) for leaf in spans[column]]
+            coded = [leaf for leaf in codable if any(_is_mostly_codes(group.column(leaf)) for group in groups)]
+            plain = pa.schema([schema.field(column) for column in chosen])
             reader = _parquet(
                 stream,
                 metadata=metadata,
-                read_dictionary=[leaf for leaf in texts if all(_repetitive(group.column(leaf)) for group in groups)],
+                read_dictionary=sorted({*repetitive, *coded}),
                 # A remote file is fetched by whole column chunks, since each request costs a round trip.
                 buffer_size=max(1 << 16, min(1 << 20, (64 << 20) // len(leaves))) if self.file.local else 0,
             ).reader
@@ -67,7 +72,11 @@ class ParquetBlock(Block):
                     table = pa.Table.from_batches([batch])
                     for slot in legacy:
                         table = table.set_column(slot, table.field(slot), _signed_days(batch.column(slot)))
-                    yield table
+                    stay = [
+                        spans[column][0] in repetitive and not has_long_values(array)
+                        for column, array in zip(chosen, batch.columns, strict=True)
+                    ]
+                    yield from decoded_slices(table, plain, stay)
 
     def may_match(self, conditions: Sequence[Condition], schema: pa.Schema) -> bool:
         with self.file.open(scattered=True) as stream:
@@ -145,6 +154,14 @@ def _repetitive(chunk: Any) -> bool:
     """Whether a column chunk is codes into a small dictionary: a value written out takes 4 bytes or more."""
     coded = any(encoding.endswith("_DICTIONARY") for encoding in chunk.encodings)
     return bool(coded and chunk.total_uncompressed_size < 3 * chunk.num_values)
+
+
+def _is_mostly_codes(chunk: Any) -> bool:
+    """Whether its size says nothing of that of its values, which a dictionary holds once however often they occur."""
+    if chunk.physical_type != "BYTE_ARRAY" or not any(each.endswith("_DICTIONARY") for each in chunk.encodings):
+        return False
+    dictionary = chunk.data_page_offset - (chunk.dictionary_page_offset or chunk.data_page_offset)
+    return bool(chunk.total_compressed_size - dictionary < 4 * chunk.num_values)
 
 
 def _runs(numbers: range, groups: Sequence[Any], leaves: Sequence[int]) -> Iterator[tuple[list[int], int]]:

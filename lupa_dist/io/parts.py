@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lupa_dist.arrays import even_spans
 from lupa_dist.columns.notation import Notation
 from lupa_dist.engine import Condition, Origin, Part, ReadNote, Source
 from lupa_dist.engine.limits import check_cells
@@ -23,6 +24,8 @@ Bounds = tuple[Any, Any]
 """The least and the greatest value of a column in some rows."""
 
 _NAMES_SHOWN = 20
+_RUNS_A_SLOT = 4
+_RUN_BYTES = 8 << 20
 
 
 class Block(ABC):
@@ -109,6 +112,24 @@ class FilePart(Part):
             return not others or self.block.may_match(others, self.schema)
 
 
+class FileSource(Source):
+    """A source whose parts are blocks of files, so that their size is known."""
+
+    def runs(self, slots: int) -> list[list[int]]:
+        """A run has a fixed cost, so small files make few runs however many they are."""
+        runs = super().runs(slots)
+        sizes = np.array([part.block.file.size if isinstance(part, FilePart) else 0 for part in self.parts])
+        loads = np.array([1 + min(_RUN_BYTES, sizes[run].sum()) for run in runs])
+        count = max(slots * _RUNS_A_SLOT, -(-int(loads.sum()) // _RUN_BYTES))
+        if count >= len(runs):
+            return runs
+        return [[part for i in span for part in runs[i]] for span in even_spans(loads, count)]
+
+    def _keeping(self, keep: Sequence[bool]) -> Source:
+        kept = super()._keeping(keep)
+        return FileSource(kept.schema, kept.parts, kept.origin)
+
+
 def may_hold(condition: Condition, column: pa.Field, bounds: Bounds) -> bool:
     """Whether a value within the bounds may meet the condition.
 
@@ -157,7 +178,7 @@ def assemble(opened: Sequence[OpenFile], origin: Origin, notes: Sequence[ReadNot
         for block in each.blocks:
             parts.append(FilePart(block, schema, held, tuple(pending)))
             pending = []
-    return Source(schema, parts, origin)
+    return FileSource(schema, parts, origin)
 
 
 def _typed(values: list[str | None]) -> pa.Array:
