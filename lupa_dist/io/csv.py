@@ -45,12 +45,13 @@ class CsvBlock(Block):
 
     def read(self, choose: Choose) -> Iterator[pa.Table | ReadNote]:
         columns, key = choose(schema_of(self.layout)), (self.file.path, self.number)
-        slots, pieces = self.kept.get(key) or ({}, [])
-        if all(column in slots for column in columns):
+        slots, held = self.kept.get(key) or (None, ())
+        if slots and all(column in slots for column in columns):
             wanted = [slots[column] for column in columns]
-            yield from (piece.select(wanted) if isinstance(piece, pa.Table) else piece for piece in pieces)
+            yield from (piece.select(wanted) if isinstance(piece, pa.Table) else piece for piece in held)
             return
-        pieces, size, fits = [], 0, True
+        pieces: list[pa.Table | ReadNote] = []
+        size, fits = 0, True
         for piece in self._parsed(columns):
             size += size_of(piece)
             # The room is taken as the pieces come, and they are offered once all are there.
@@ -241,9 +242,9 @@ def _content_end(text: TextFile, dialect: Dialect) -> int:
     return 0
 
 
-def open_csv(file: File, options: ReadOptions, kept: Kept) -> OpenFile:
+def open_csv(file: File, options: ReadOptions, kept: Kept, share: float) -> OpenFile:
     with reading(file.name, _DAMAGED):
-        text = open_text(file, options.codificacion)
+        text = open_text(file, options.codificacion, share)
         sample, is_whole = sample_of(text.blocks(size=SAMPLE_BYTES), Dialect(",", newline=text.newline), options)
         dialect = find_dialect(sample, text.newline, options)
         layout = find_layout(sample, dialect, options, file.name, whole_file=is_whole)

@@ -7,6 +7,7 @@ Python's parser, which can say where the trouble is.
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -229,8 +230,8 @@ def _by_python(block: bytes, name: str) -> tuple[list[Any], list[int], list[int]
     return records, numbers, broken
 
 
-def _whole_file(file: File, options: ReadOptions, kept: Kept) -> JsonBlock:
-    text = open_text(file, options.codificacion)
+def _whole_file(file: File, options: ReadOptions, kept: Kept, share: float) -> JsonBlock:
+    text = open_text(file, options.codificacion, share)
     start = next(text.decoded(size=SAMPLE_BYTES)).lstrip()
     if _ARRAY.match(start):
         return JsonBlock(file, text, True, True, pa.schema([]), kept)
@@ -244,15 +245,15 @@ def _whole_file(file: File, options: ReadOptions, kept: Kept) -> JsonBlock:
 
 
 def _survey(
-    file: File, options: ReadOptions, budget: int, kept: Kept, threads: int
+    file: File, options: ReadOptions, share: float, kept: Kept, threads: int
 ) -> tuple[JsonBlock, pa.DataType, dict[str, Notation]]:
     """The file as one block, the type of its records, and the notation of their text."""
     with reading(file.name, _DAMAGED):
-        whole = _whole_file(file, options, kept)
-        text = whole.text
+        whole = _whole_file(file, options, kept, share)
+        text, budget = whole.text, max(SAMPLE_BYTES, math.ceil(SURVEY_BYTES * share))
         spans = [] if whole.is_document or file.size <= budget else text.spans(file.size // _SURVEY_WINDOWS + 1)
-        share = budget // max(1, len(spans))
-        windows = [replace(whole, start=start, end=min(file.size, start + share)) for start, _ in spans]
+        span_bytes = budget // max(1, len(spans))
+        windows = [replace(whole, start=start, end=min(file.size, start + span_bytes)) for start, _ in spans]
         blocks = (
             (window.key(index), block)
             for window in (windows if len(windows) > 1 else whole.parts(None))
@@ -333,9 +334,7 @@ def open_jsonl(files: Sequence[File], options: ReadOptions, each: Mapper, kept: 
     """The files share their columns: a key that a record lacks is null, whichever file it is in."""
     total = sum(file.size for file in files) or 1
     at_once = max(1, min(_SURVEY_THREADS, threads // len(files)))
-    surveys = each(
-        lambda file: _survey(file, options, max(SAMPLE_BYTES, SURVEY_BYTES * file.size // total), kept, at_once), files
-    )
+    surveys = each(lambda file: _survey(file, options, file.size / total, kept, at_once), files)
     kind = reduce(joined_records, (found for _, found, _ in surveys))
     if not len(kind):
         raise ErrorEntrada(f"{files[0].name} has no records: it holds no JSON object with fields. Check its format.")

@@ -179,7 +179,8 @@ def _format_by_bytes(file: File) -> str:
 
 
 def _open_all(kind: str, files: Sequence[File], options: ReadOptions, each: Mapper, threads: int) -> list[OpenFile]:
-    kept = Kept(KEPT_BYTES if threads and sum(file.size for file in files) <= KEPT_BYTES else 0)
+    total = sum(file.size for file in files) or 1
+    kept = Kept(KEPT_BYTES if threads and total <= KEPT_BYTES else 0)
     if kind == "parquet":
         from lupa_dist.io.parquet import open_parquet
 
@@ -194,7 +195,7 @@ def _open_all(kind: str, files: Sequence[File], options: ReadOptions, each: Mapp
         return open_xlsx(files, options, each)
     from lupa_dist.io.csv import open_csv
 
-    return each(lambda file: open_csv(file, options, kept), files)
+    return each(lambda file: open_csv(file, options, kept, file.size / total), files)
 
 
 def _choices(opened: Sequence[OpenFile]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -22,6 +23,8 @@ from lupa_dist.io.files import File
 BLOCK_BYTES = 8 << 20
 PART_BYTES = 64 << 20
 SAMPLE_BYTES = 1 << 18
+ACCENT_BYTES = 1 << 30
+"""So much of an input that starts as plain ASCII is searched for the text that tells its encoding."""
 
 _PACKINGS = {
     rb"\x1f\x8b": "gzip",
@@ -154,15 +157,18 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     return members[0]
 
 
-def open_text(file: File, encoding: str | None) -> TextFile:
-    """Learn the compression, the encoding and the line end, or refuse a file that is not text."""
+def open_text(file: File, encoding: str | None, share: float) -> TextFile:
+    """Learn the compression, the encoding and the line end, or refuse a file that is not text.
+
+    `share` is the part of the input that the file is.
+    """
     magic = file.head(64)
     text = TextFile(file, next((name for pattern, name in _PACKINGS.items() if re.match(pattern, magic)), None))
     head = next(text.raw(0, None, SAMPLE_BYTES if encoding else _ENCODING_BYTES), b"")
     for pattern, what in _IMPOSTORS.items():
         if re.match(pattern, head):
             raise ErrorEntrada(f"{file.name} is {what}.")
-    encoding, is_doubtful = (encoding, False) if encoding else _encoding(head)
+    encoding, is_doubtful = (encoding, False) if encoding else _encoding(_telling(text, head, share))
     text = replace(text, encoding=encoding, is_doubtful=is_doubtful)
     decoded = next(text.decoded(size=SAMPLE_BYTES))
     if len(_CONTROLS.findall(decoded)) > 2 + len(decoded) // 20:
@@ -175,11 +181,21 @@ def open_text(file: File, encoding: str | None) -> TextFile:
     return replace(text, newline=b"\r" if first and first[0] == b"\r" else b"\n")
 
 
+def _telling(text: TextFile, head: bytes, share: float) -> bytes:
+    """The first block that is not plain ASCII; failing that, the head."""
+    blocks = int(ACCENT_BYTES * share) // _ENCODING_BYTES
+    if not head.isascii() or b"\0" in head:
+        return head
+    later = islice(text.raw(0, None, _ENCODING_BYTES), 1, blocks) if len(head) == _ENCODING_BYTES and blocks > 1 else ()
+    # After ASCII, neither a byte order mark nor a NUL means UTF-16.
+    return next((b" " + block.replace(b"\0", b" ") for block in later if not block.isascii()), head)
+
+
 def _encoding(head: bytes) -> tuple[str, bool]:
     """The encoding of a file that starts so, and whether it is in doubt."""
     from charset_normalizer import from_bytes
 
-    if len(head) == _ENCODING_BYTES:
+    if len(head) >= _ENCODING_BYTES:
         # Half a character would rule its own encoding out.
         head = head[: next((end for end in range(len(head), 0, -4) if head[end - 2 : end].isascii()), None)]
     # Messy text is what a profiler is for, so no candidate is declined for its mess.

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from lupa_dist.io import csv as csv_source
+from lupa_dist.io import text as text_source
 from lupa_dist.io.records import Dialect, Records
 from tests.io.helpers import Read, saved
 
@@ -237,3 +238,13 @@ def test_csv_spectrum(public_data):
     for file in files:
         expected = json.loads((file.parent.parent / "json" / f"{file.stem}.json").read_text("utf-8"))
         assert Read(file).table.to_pylist() == expected, file.name
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_first_accent_tells_the_encoding_however_late_it_comes(tmp_path, monkeypatch, encoding, pack):
+    monkeypatch.setattr(text_source, "_ENCODING_BYTES", 1000)
+    read = Read(saved(tmp_path, pack(("id,name\n" + "1,Ana\n" * 900 + "2,José Muñoz\n").encode(encoding))))
+    assert read.rows[-1] == ["2", "José Muñoz"]
+    assert read.chosen["codificacion"] == encoding
+    assert not read.notes

@@ -129,3 +129,19 @@ def test_a_workbook_that_is_cut_or_misnamed_is_refused(workbook):
         Read(saved(workbook.parent, workbook.read_bytes()[:900], "cut.xlsx"))
     with pytest.raises(ErrorEntrada, match='formato="xlsx"'):
         Read(saved(workbook.parent, workbook.read_bytes(), "book.csv"))
+
+
+@pytest.mark.parametrize("number", ["0.12345678901234567891", "9007199254740993", "1e999", "-1.5E-400"])
+def test_a_number_past_the_survey_is_noted_and_never_rounded(tmp_path, monkeypatch, number):
+    monkeypatch.setattr(jsonl, "SURVEY_BYTES", 1)
+    monkeypatch.setattr(jsonl, "SAMPLE_BYTES", 2000)
+    lines = ['{"x": 0.5}'] * 5000 + ['{"x": 0.30000000000000004}', f'{{"x": {number}}}']
+    read = Read(saved(tmp_path, "\n".join(lines), "t.jsonl"))
+    assert read.rows[-2:] == [[0.30000000000000004], [None]]
+    assert read.lines == {"campos_no_leidos": [5002]}
+
+
+def test_a_last_line_with_no_end_is_surveyed_in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(jsonl, "SURVEY_BYTES", 1)
+    read = Read(saved(tmp_path, '{"x": 1}\n{"x": 0.12345678901234567891}', "t.jsonl").parent)
+    assert read.rows == [["1"], ["0.12345678901234567891"]]

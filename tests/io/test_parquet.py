@@ -7,7 +7,7 @@ import pytest
 
 from lupa_dist.engine import Condition
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
-from lupa_dist.io import parquet
+from lupa_dist.io import dictionaries, parquet
 from lupa_dist.io.storage import table_name_parts
 from tests.io.helpers import Read, saved
 from tests.support import as_table, open_table
@@ -140,3 +140,29 @@ def test_the_limits_on_depth_columns_and_cells():
 def test_table_names():
     assert table_name_parts("main.my-schema.`a.b``c`") == ["main", "my-schema", "a.b`c"]
     assert [table_name_parts(text) for text in ("a.b.c.d", "t; DROP TABLE t", "dir/t")] == [None] * 3
+
+
+@pytest.mark.parametrize("shape", ["text", "bytes", "list", "struct"])
+def test_long_text_that_repeats_comes_in_tables_of_bounded_size(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr(dictionaries, "CHUNK_BYTES", 100_000)
+    texts = [None if row % 7 == 0 else str(row % 5) * 1000 for row in range(2000)]
+    cells = {
+        "text": texts,
+        "bytes": [text and text.encode() for text in texts],
+        "list": [[text, text] for text in texts],
+        "struct": [{"a": text, "b": 1} for text in texts],
+    }[shape]
+    pq.write_table(pa.table({"x": cells}), tmp_path / "t.parquet")
+    tables = list(Read(tmp_path).source.parts[0].read([0]))
+    assert pa.concat_tables(tables)["x"].to_pylist() == cells
+    assert not pa.types.is_dictionary(tables[0].schema.types[0])
+    assert max(table.get_total_buffer_size() for table in tables) < 150_000
+
+
+def test_small_files_make_no_more_runs_as_they_grow_in_number(tmp_path):
+    for number in range(200):
+        pq.write_table(pa.table({"x": [number]}), tmp_path / f"{number}.parquet")
+    source = Read(tmp_path).source
+    for runs in (source.runs(slots=1), source.thinned(0.5)[0].runs(slots=1)):
+        assert len(runs) <= 4
+        assert [part for run in runs for part in run] == list(range(200))
