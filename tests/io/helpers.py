@@ -32,3 +32,7 @@ def saved(folder, content, name="t.csv"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def rows_of(part, columns):
+    return pa.concat_tables(piece for piece in part.read(columns) if isinstance(piece, pa.Table))

@@ -5,7 +5,7 @@ import pytest
 
 import lupa_dist as ld
 from lupa_dist.io import jsonl
-from tests.io.helpers import Read, saved
+from tests.io.helpers import Read, rows_of, saved
 
 TEXT_TO_INTEGER = pa.map_(pa.string(), pa.int64())
 ODD = [None, {}, {'a"{,:}': 1, "ñ": None}]
@@ -44,7 +44,7 @@ def test_an_object_with_thousands_of_keys_is_a_map_at_any_depth(tmp_path, style,
     ]
     assert not read.notes
     monkeypatch.delattr(jsonl, "_by_python")
-    assert as_dicts(next(read.source.parts[0].read(range(5)))) == records
+    assert as_dicts(rows_of(read.source.parts[0], range(5))) == records
 
 
 def test_a_map_beside_a_broken_line_and_values_of_mixed_types(tmp_path):

@@ -3,13 +3,12 @@ import json
 import pickle
 import weakref
 
-import pyarrow as pa
 import pytest
 
 import lupa_dist as ld
 from lupa_dist.io import csv, jsonl, paths
 from lupa_dist.io.options import ReadOptions
-from tests.io.helpers import saved
+from tests.io.helpers import rows_of, saved
 
 CSV = "a,b,c\n1,x,2.5\n2,secreto\n3,z,4\n"
 JSON = '{"a": 1, "b": "x", "c": 2.5}\n{"a": 2, "b": "secreto"}\noops\n{"a": 3, "b": "z", "c": 4}\n'
@@ -59,7 +58,7 @@ def test_the_survey_of_json_types_is_its_only_parse(tmp_path, monkeypatch):
     records = [{"id": row, "when": "2024-01-02T10:00:00"} for row in range(10_000)]
     part = part_of(saved(tmp_path, "".join(json.dumps(record) + "\n" for record in records), "t.jsonl"), threads=2)
     forbid_parsing(monkeypatch)
-    assert pa.concat_tables(part.read([0, 1])).to_pylist() == records
+    assert rows_of(part, [0, 1]).to_pylist() == records
 
 
 def test_no_row_outlives_the_call(tmp_path, monkeypatch):
