@@ -1,4 +1,4 @@
-"""One timed run of one contender: `python contenders.py NAME FOLDER`. It prints its seconds as JSON.
+"""One timed run of one contender: `python contenders.py NAME PATH`. It prints its seconds as JSON.
 
 A peer runs in its own environment, so this file imports nothing of the project until a contender needs it.
 The clock starts after imports and after Spark has started its Python workers, and covers reading the files.
@@ -6,7 +6,9 @@ The clock starts after imports and after Spark has started its Python workers, a
 
 import json
 import os
+import subprocess
 import sys
+import tempfile
 import time
 
 
@@ -36,6 +38,11 @@ def lupa_dask(folder, diagnostics=True):
 
 def lupa_dask_statistics(folder):
     return lupa_dask(folder, diagnostics=False)
+
+
+def lupa_dask_groups(path):
+    ld = _warm_lupa()
+    return lambda: ld.perfilar_por(path, "group", motor="dask")
 
 
 def lupa_spark(folder, diagnostics=True):
@@ -87,11 +94,48 @@ def deequ(folder):
     return lambda: runner().onData(session.read.parquet(folder)._jdf).run()
 
 
-def duckdb(folder):
+def _duckdb():
     import duckdb
 
     duckdb.sql("set enable_progress_bar = false")
-    return lambda: duckdb.read_parquet(f"{folder}/*.parquet").query("t", "summarize t").fetchall()
+    return duckdb
+
+
+def duckdb(folder):
+    database = _duckdb()
+    return lambda: database.read_parquet(f"{folder}/*.parquet").query("t", "summarize t").fetchall()
+
+
+def duckdb_json(path):
+    database = _duckdb()
+    return lambda: database.read_json(path).query("t", "summarize t").fetchall()
+
+
+def duckdb_frequencies(folder):
+    """Loads the table, and counts each value of each column, and the distinct rows."""
+    database = _duckdb()
+
+    def run():
+        database.read_parquet(f"{folder}/*.parquet").create("t")
+        for name in database.table("t").columns:
+            counts = f'select "{name}", count(*) as n from t group by all'
+            database.sql(f"select count(*), max(n) from ({counts})").fetchall()
+        database.sql("select count(*) from (select distinct * from t)").fetchall()
+
+    return run
+
+
+def qsv(path):
+    """It writes its index and its results beside the file, so it gets a link in a new folder."""
+    program, quiet = os.environ["QSV_PROGRAM"], os.environ | {"QSV_NO_UPDATE": "1"}
+
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            os.symlink(os.path.abspath(path), link := os.path.join(folder, "t.csv"))
+            for command in (["index"], ["stats", "--everything", "--infer-dates"]):
+                subprocess.run([program, *command, link], check=True, stdout=subprocess.DEVNULL, env=quiet)
+
+    return run
 
 
 def _without_decimals(table):

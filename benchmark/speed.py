@@ -48,7 +48,7 @@ _NO_TELEMETRY = {
 
 def environment(name: str) -> Path:
     """The Python of a contender: a peer's own environment, made on first use, or else ours."""
-    peer = name.removesuffix("_small")
+    peer = name.partition("_")[0]
     if peer not in _ENVIRONMENTS:
         return Path(sys.executable)
     folder = DATA / "peers" / peer
@@ -109,7 +109,7 @@ def main() -> None:
     names = list(dict.fromkeys(name for ours, peer, _ in ratios for name in (ours, peer)))
     figures = {}
     for table in arguments.tables.split(","):
-        folder = folder_of(table, arguments.scale)
+        folder = folder_of(table, arguments.scale if table == "lineitem" else 1)
         print(f"\n{table}")
         found = figures[table] = measure(names, folder, arguments.repeat, arguments.limit)
         for ours, peer, target in ratios:

@@ -20,9 +20,9 @@ def _words(chance: np.random.Generator, count: int) -> pa.Array:
     return pa.array(["".join(word) for word in chance.choice(syllables, (count, 3)).tolist()])
 
 
-def _dirty(chance: np.random.Generator) -> pa.Table:
-    """250,000 rows of twelve text columns, about one cell in a hundred damaged."""
-    rows, vocabulary = 250_000, _words(np.random.default_rng(0), 5000)
+def _dirty(chance: np.random.Generator, scale: float) -> pa.Table:
+    """At scale 1, 250,000 rows of twelve text columns, about one cell in a hundred damaged."""
+    rows, vocabulary = round(250_000 * scale), _words(np.random.default_rng(0), 5000)
 
     def words(size: int) -> pa.Array:
         return vocabulary.take(np.minimum(chance.zipf(1.2, rows), 10**9) % size)
@@ -62,9 +62,9 @@ def _dirty(chance: np.random.Generator) -> pa.Table:
     return pa.table(clean)
 
 
-def _wide(chance: np.random.Generator) -> pa.Table:
-    """25,000 rows of 1,000 columns: floats, integers, categories and flags in turn."""
-    rows, labels = 25_000, _words(np.random.default_rng(0), 30)
+def _wide(chance: np.random.Generator, scale: float) -> pa.Table:
+    """At scale 1, 25,000 rows of 1,000 columns: floats, integers, categories and flags in turn."""
+    rows, labels = round(25_000 * scale), _words(np.random.default_rng(0), 30)
     kinds: list[Callable[[], object]] = [
         lambda: chance.normal(100, 15, rows),
         lambda: chance.integers(0, 500, rows),
@@ -77,11 +77,11 @@ def _wide(chance: np.random.Generator) -> pa.Table:
 def folder_of(name: str, scale: float = 1) -> Path:
     if name == "lineitem":
         return tpch(scale=scale, parts=max(8, round(8 * scale)))
-    folder = DATA / name
-    if not (DATA / f"{name}.done").exists():
+    folder, done = DATA / f"{name}-{scale:g}", DATA / f"{name}-{scale:g}.done"
+    if not done.exists():
         folder.mkdir(parents=True, exist_ok=True)
         for number in range(_FILES):
-            table = {"dirty": _dirty, "wide": _wide}[name](np.random.default_rng(number + 1))
+            table = {"dirty": _dirty, "wide": _wide}[name](np.random.default_rng(number + 1), scale)
             pq.write_table(table, folder / f"{number}.parquet")
-        (DATA / f"{name}.done").touch()
+        done.touch()
     return folder
