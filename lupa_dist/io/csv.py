@@ -21,7 +21,7 @@ from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.parts import Block, Choose, OpenFile
 from lupa_dist.io.records import NO_SEPARATOR, Dialect, Records, parse
 from lupa_dist.io.stray_quotes import swallowed_lines
-from lupa_dist.io.text import BLOCK_BYTES, SAMPLE_BYTES, TextFile, open_text
+from lupa_dist.io.text import BLOCK_BYTES, PART_BYTES, SAMPLE_BYTES, TextFile, open_text
 
 _DAMAGED = "it is truncated or damaged, or is not in the encoding taken. Copy it again, or pass codificacion=."
 _SAMPLE_LINES = 50
@@ -40,6 +40,8 @@ class CsvBlock(Block):
     number: int
     start: int
     end: int | None
+    is_by_lines: bool = False
+    """Every line of the file is known to start a record."""
     rows = None
     damaged = _DAMAGED
 
@@ -81,7 +83,7 @@ class CsvBlock(Block):
         """
         start, dialect = self.text.next_line(offset), self.layout.dialect
         quote = dialect.quote.encode()
-        for size in _WINDOWS if quote else ():
+        for size in _WINDOWS if quote and not self.is_by_lines else ():
             lines = dialect.standard(next(self.text.raw(start, None, size), b""))
             lines = lines[: lines.rfind(dialect.newline) + 1] if len(lines) == size else lines
             outside, inside = (Records(mark + lines + dialect.newline, dialect) for mark in (b"", quote + b"x"))
@@ -242,6 +244,16 @@ def _content_end(text: TextFile, dialect: Dialect) -> int:
     return 0
 
 
+def _has_a_record_a_line(text: TextFile, dialect: Dialect) -> bool:
+    """Whether no quoted cell holds a line end."""
+    for block in text.blocks(size=SAMPLE_BYTES) if dialect.quote else ():
+        if dialect.quote.encode() in block:
+            records = Records(dialect.standard(block), dialect)
+            if len(records.outside(records.line_ends)) < len(records.line_ends):
+                return False
+    return True
+
+
 def open_csv(file: File, options: ReadOptions, kept: Kept, share: float) -> OpenFile:
     with reading(file.name, _DAMAGED):
         text = open_text(file, options.codificacion, share)
@@ -249,11 +261,15 @@ def open_csv(file: File, options: ReadOptions, kept: Kept, share: float) -> Open
         dialect = find_dialect(sample, text.newline, options)
         layout = find_layout(sample, dialect, options, file.name, whole_file=is_whole)
         spans = text.spans(options.bytes_por_parte)
+        # A file that one task could read is halved only where no guess of a boundary can fail the call.
+        is_by_lines = len(spans) > 1 and options.bytes_por_parte is None and file.size <= PART_BYTES
+        if is_by_lines and not _has_a_record_a_line(text, dialect):
+            spans, is_by_lines = [], False
         end = _content_end(text, dialect) if len(spans) > 1 else 0
     # The first block takes in the header, and the last one the last rows and any footer.
     inner = [start for start, _ in spans if 3 * layout.skipped_bytes < start < end - min(end // 4, 1 << 16)]
     edges = zip([0, *inner], [*inner, None], strict=True)
-    blocks = [CsvBlock(file, text, layout, kept, number, *span) for number, span in enumerate(edges)]
+    blocks = [CsvBlock(file, text, layout, kept, number, *span, is_by_lines) for number, span in enumerate(edges)]
     line_end = "CR" if text.newline == b"\r" else "CRLF" if sample.partition(b"\n")[0].endswith(b"\r") else "LF"
     separator = None if dialect.separator == NO_SEPARATOR else dialect.separator + " " * dialect.spaced
     chosen = {"separador": separator, "comillas": dialect.quote or None, "fin_de_linea": line_end}

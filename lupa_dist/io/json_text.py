@@ -18,6 +18,7 @@ _STRUCTURE, _OPENING, _CLOSING = byte_set("[]{},\r\n"), byte_set("[{"), byte_set
 _LINE_END, _COMMA, _SQUARE = byte_set("\r\n"), byte_set(","), byte_set("[]")
 _IN_NUMBER = byte_set("0123456789+-.eE")
 _BEFORE_A_NUMBER = byte_set(":[, \t\r\n")
+_WINDOW = 1 << 16
 _NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
 
 
@@ -91,15 +92,31 @@ def with_quoted_numbers(block: bytes) -> bytes:
 def long_numbers(block: bytes) -> pa.Array:
     """All the numbers that have 16 digits and points in a row or an exponent of 3 digits, and some others."""
     text = np.frombuffer(block, np.uint8)
-    run = digit = text - np.uint8(ord(".")) <= ord("9") - ord(".")
-    for length in (1, 2, 4, 8):
-        run = run[:-length] & run[length:]
-    exponents = np.flatnonzero((text[1:-3] | 32 == ord("e")) & digit[:-4] & digit[3:-1] & digit[4:])
-    if not (len(exponents) or run.any()):
+    # Windows that fit the processor's cache are several times as fast.
+    windows = (text[start : start + _WINDOW + 16] for start in range(0, len(text), _WINDOW))
+    if not any(_has_long_run(window) or len(_long_exponents(window)) for window in windows):
         return pa.array([], pa.string())
     edges = np.flatnonzero(np.diff(_IN_NUMBER[text], prepend=False, append=False))
     starts = edges[::2]
     is_long = edges[1::2] - starts >= 16
-    is_long[np.searchsorted(edges, exponents + 1, side="right") // 2] = True
+    is_long[np.searchsorted(edges, _long_exponents(text), side="right") // 2] = True
     found = pieces_of(block, edges).take(2 * np.flatnonzero(is_long & _BEFORE_A_NUMBER[text[starts - 1]]))
     return found.filter(pc.match_substring_regex(found, _NUMBER)).cast(pa.string())
+
+
+def _digits(text: np.ndarray) -> np.ndarray:
+    """Points count as digits, and so do slashes, which lie between them."""
+    return np.asarray(text - np.uint8(ord(".")) <= ord("9") - ord("."))
+
+
+def _has_long_run(text: np.ndarray) -> bool:
+    run = _digits(text)
+    for length in (1, 2, 4, 8):
+        run = run[:-length] & run[length:]
+    return bool(run.any())
+
+
+def _long_exponents(text: np.ndarray) -> np.ndarray:
+    """The places of each `e` that may start an exponent of three digits."""
+    digit = _digits(text)
+    return 1 + np.flatnonzero((text[1:-3] | 32 == ord("e")) & digit[:-4] & digit[3:-1] & digit[4:])

@@ -49,6 +49,7 @@ _SIGN_IN_A_WORD = re.compile(rb"[\x82-\x84\x86-\x89\x8e\xa1-\xa8\xaf\xb3\xb9\xbe
 _SPLITTABLE = re.compile(r"utf-8|ascii|cp125\d|cp437|cp850|iso8859-\d+|mac-roman")
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _LEAST_PART = 512
+_HALVED_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ class TextFile:
         size = self.file.size
         splittable = self.seekable and _SPLITTABLE.fullmatch(self.encoding.removesuffix("-sig"))
         count = -(-size // max(_LEAST_PART, part_bytes or PART_BYTES)) if splittable and part_bytes != 0 else 1
+        if splittable and part_bytes is None and size > _HALVED_BYTES:
+            # Cores come in pairs, and an odd part would leave one idle.
+            count += count % 2
         edges = [size * i // count for i in range(1, count)]
         return list(zip([0, *edges], [*edges, None], strict=True))
 
@@ -182,22 +186,24 @@ def open_text(file: File, encoding: str | None, share: float) -> TextFile:
 
 
 def _telling(text: TextFile, head: bytes, share: float) -> bytes:
-    """The first block that is not plain ASCII; failing that, the head."""
-    blocks = int(ACCENT_BYTES * share) // _ENCODING_BYTES
-    if not head.isascii() or b"\0" in head:
+    """The first stretch that is not plain ASCII; failing that, the head."""
+    if len(head) < _ENCODING_BYTES:
         return head
-    later = islice(text.raw(0, None, _ENCODING_BYTES), 1, blocks) if len(head) == _ENCODING_BYTES and blocks > 1 else ()
-    # After ASCII, neither a byte order mark nor a NUL means UTF-16.
-    return next((b" " + block.replace(b"\0", b" ") for block in later if not block.isascii()), head)
+    if head.isascii() and b"\0" not in head and ACCENT_BYTES * share > _ENCODING_BYTES:
+        blocks = text.raw(0, int(ACCENT_BYTES * share), SAMPLE_BYTES)
+        if found := next((block for block in blocks if not block.isascii()), b""):
+            # After ASCII, neither a byte order mark nor a NUL means UTF-16.
+            head = b"".join([b" ", found, *islice(blocks, _ENCODING_BYTES // SAMPLE_BYTES)]).replace(b"\0", b" ")
+            if not next(blocks, b""):
+                return head
+    # Half a character would rule its own encoding out.
+    return head[: next((end for end in range(len(head), 0, -4) if head[end - 2 : end].isascii()), None)]
 
 
 def _encoding(head: bytes) -> tuple[str, bool]:
-    """The encoding of a file that starts so, and whether it is in doubt."""
+    """The encoding of a file that holds this text, and whether it is in doubt."""
     from charset_normalizer import from_bytes
 
-    if len(head) >= _ENCODING_BYTES:
-        # Half a character would rule its own encoding out.
-        head = head[: next((end for end in range(len(head), 0, -4) if head[end - 2 : end].isascii()), None)]
     # Messy text is what a profiler is for, so no candidate is declined for its mess.
     matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     mess = {name: match.chaos for match in matches for name in match.could_be_from_charset}

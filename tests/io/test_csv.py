@@ -248,3 +248,13 @@ def test_the_first_accent_tells_the_encoding_however_late_it_comes(tmp_path, mon
     assert read.rows[-1] == ["2", "José Muñoz"]
     assert read.chosen["codificacion"] == encoding
     assert not read.notes
+
+
+@pytest.mark.parametrize(("cell", "parts"), [("x", 2), ("a, b", 2), ("a\nb", 1)])
+def test_a_file_of_middling_size_is_halved_if_each_line_is_a_record(tmp_path, monkeypatch, cell, parts):
+    monkeypatch.setattr(text_source, "_HALVED_BYTES", 1000)
+    rows = [[str(number), cell if number == 150 else "y"] for number in range(500)]
+    read = Read(saved(tmp_path, "id,t\n" + "".join(f'{a},"{b}"\n' for a, b in rows) + "500\n501,z\n"))
+    assert len(read.source.parts) == parts
+    assert read.rows == [*rows, ["500", None], ["501", "z"]]
+    assert read.lines == {"filas_cortas": [502 + cell.count("\n")]}
