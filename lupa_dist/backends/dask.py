@@ -23,6 +23,9 @@ from lupa_dist.io.places import canonical
 from lupa_dist.io.storage import Storage, connect, scheme_of
 from lupa_dist.io.table_formats import TableFolder, table_around
 
+_ROW_BYTES = 64
+"""A guess for text files, which do not tell their rows. It affects speed alone."""
+
 
 @dataclass(frozen=True)
 class DaskBackend:
@@ -42,7 +45,11 @@ class DaskBackend:
 
     def open_path(self, url: str, may_be_name: bool, read: ReadOptions) -> Table:
         scheduler = Scheduler.of(self.run)
-        return DaskTable.of(path_source(url, read, 0 if scheduler.client else scheduler.threads), scheduler)
+        table = DaskTable.of(path_source(url, read, 0 if scheduler.client else scheduler.threads), scheduler)
+        if table.rows_hint is None and table.origin.size:
+            # With no hint, each part gets a bucket, however small the files are.
+            table.rows_hint = table.origin.size // _ROW_BYTES
+        return table
 
     def qualified(self, place: str) -> list[str]:
         return [place]

@@ -17,7 +17,7 @@ _SHORT_BYTES = CHUNK_BYTES // CHUNK_ROWS
 
 def has_long_values(array: pa.Array) -> bool:
     """Whether it is a dictionary of text that could outgrow a chunk when decoded."""
-    if not pa.types.is_dictionary(array.type) or _lengths(array).max(initial=0) <= _SHORT_BYTES:
+    if not _is_coded_text(array.type) or _lengths(array).max(initial=0) <= _SHORT_BYTES:
         return False
     return bool(_decoded_bytes(array).sum() > _SHORT_BYTES * len(array))
 
@@ -29,14 +29,19 @@ def can_be_coded(kind: pa.DataType) -> bool:
     return not (isinstance(kind, pa.BaseExtensionType) or has_views) and all(map(can_be_coded, inner))
 
 
+def bounded_spans(arrays: Sequence[pa.Array]) -> list[range]:
+    """The rows of these columns, in spans that are about as large as a chunk when decoded."""
+    sizes = sum(map(_decoded_bytes, arrays), np.ones(len(arrays[0]), np.int64))
+    return even_spans(sizes, -(-int(sizes.sum()) // CHUNK_BYTES))
+
+
 def decoded_slices(table: pa.Table, schema: pa.Schema, stay: Sequence[bool]) -> Iterator[pa.Table]:
     """The rows of one batch in the types of `schema`, but for the columns that may `stay` coded."""
     coded = [i for i, field in enumerate(schema) if not stay[i] and table.field(i).type != field.type]
     if not coded:
         yield table
         return
-    sizes = sum((_decoded_bytes(table.column(i).chunk(0)) for i in coded), np.ones(len(table), np.int64))
-    for span in even_spans(sizes, -(-int(sizes.sum()) // CHUNK_BYTES)):
+    for span in bounded_spans([table.column(i).chunk(0) for i in coded]):
         # A slice of a list would still hold all its elements.
         piece = table if len(span) == len(table) else table.take(np.arange(span.start, span.stop))
         for i in coded:
@@ -46,6 +51,10 @@ def decoded_slices(table: pa.Table, schema: pa.Schema, stay: Sequence[bool]) -> 
         yield piece
 
 
+def _is_coded_text(kind: pa.DataType) -> bool:
+    return pa.types.is_dictionary(kind) and kind.value_type in _CODED
+
+
 def _lengths(array: pa.Array) -> np.ndarray:
     return to_numpy(pc.binary_length(array.dictionary).fill_null(0))
 
@@ -53,7 +62,7 @@ def _lengths(array: pa.Array) -> np.ndarray:
 def _decoded_bytes(array: pa.Array) -> np.ndarray:
     """For each row, the bytes of its coded values."""
     kind = array.type
-    if pa.types.is_dictionary(kind) and kind.value_type in _CODED:
+    if _is_coded_text(kind):
         lengths = np.append(_lengths(array), 0)
         return np.asarray(lengths[to_numpy(array.indices.cast(pa.int64()).fill_null(-1))])
     if pa.types.is_struct(kind):

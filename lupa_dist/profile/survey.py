@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from lupa_dist.arrays import conform, run_starts
 from lupa_dist.columns import Column, Counts, Field, Kind
 from lupa_dist.columns.column import hash_values
 from lupa_dist.columns.field import NUMERIC, value_type
+from lupa_dist.io.dictionaries import bounded_spans, has_long_values
 from lupa_dist.planner import Chunk, Scan
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import DEFAULT_SENTINELS
@@ -191,9 +192,24 @@ class SampleRows(Scan[RowSample]):
         return self.kept
 
     def of(self, chunk: Chunk) -> RowSample:
-        return self.below(NO_CEILING, chunk).cut()
+        pieces = self._pieces(chunk)
+        first = self.below(NO_CEILING, next(pieces)).cut()
+        return reduce(lambda state, piece: self._added(state, piece).cut(), pieces, first)
 
     def update(self, state: RowSample, chunk: Chunk) -> RowSample:
+        return reduce(self._added, self._pieces(chunk), state)
+
+    def _pieces(self, chunk: Chunk) -> Iterator[Chunk]:
+        """The sample holds values decoded, and a dictionary of long ones may stand for gigabytes."""
+        long = [array for field in self.hashed if has_long_values(array := chunk.column(field).array)]
+        if not long:
+            yield chunk
+            return
+        rows = np.arange(len(chunk))
+        for span in bounded_spans(long):
+            yield chunk.filter((rows >= span.start) & (rows < span.stop))
+
+    def _added(self, state: RowSample, chunk: Chunk) -> RowSample:
         """A cut copies every row, so it waits until there is half a sample to drop."""
         held = state.joined(self.below(state.ceiling, chunk))
         is_due = len(held.hashes) > 1.5 * self.max_rows or held.sizes.sum() > 1.5 * self.max_bytes

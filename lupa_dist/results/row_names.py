@@ -54,7 +54,7 @@ def row_names(trace: Mapping[str, Any], meta: Mapping[str, Any]) -> RowNames | N
 
 
 def _short(files: list[str], source: str) -> list[str]:
-    if len(set(files)) == 1 and os.path.basename(files[0]) == os.path.basename(source):  # noqa: PTH119 - URLs too
+    if len(set(files)) == 1 and os.path.basename(files[0]) == os.path.basename(source):
         return []
     shared = os.path.commonprefix(files).rfind("/") + 1  # noqa: RUF071 - URLs too, cut back to a slash
     return [file[shared:] for file in files]

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import lupa_dist as ld
 from lupa_dist.engine import Condition
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from lupa_dist.io import dictionaries, parquet
@@ -166,3 +167,13 @@ def test_small_files_make_no_more_runs_as_they_grow_in_number(tmp_path):
     for runs in (source.runs(slots=1), source.thinned(0.5)[0].runs(slots=1)):
         assert len(runs) <= 4
         assert [part for run in runs for part in run] == list(range(200))
+
+
+def test_a_category_of_long_texts_is_sampled_in_pieces_to_the_same_profile(tmp_path, monkeypatch):
+    texts = pa.array([str(row % 5) * 1000 for row in range(300)])
+    pq.write_table(pa.table({"n": [row % 7 for row in range(300)], "x": texts.dictionary_encode()}), tmp_path / "t.pq")
+    at_once = ld.perfilar(tmp_path, motor="dask")
+    monkeypatch.setattr(dictionaries, "CHUNK_BYTES", 100_000)
+    in_pieces = ld.perfilar(tmp_path, motor="dask")
+    assert in_pieces.general["filas_duplicadas"] == 300 - 35
+    assert in_pieces.hallazgos.equals(at_once.hallazgos)
