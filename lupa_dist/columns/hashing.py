@@ -7,6 +7,7 @@ through xxh3 with seeds 0 and 1; 64-bit words go through the SplitMix64 finalise
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -44,12 +45,16 @@ def hash_words(words: np.ndarray) -> Hashes:
     return first, second
 
 
+@cache
+def _lane(seed: int) -> pl.Expr:
+    return plh.col("value").nchash.xxh3_64(seed=seed).alias(str(seed))
+
+
 def byte_lanes(values: pa.Array, *seeds: int) -> list[np.ndarray]:
     """xxh3 of text or binary values, none of them null, under each seed."""
     if pa.types.is_string(values.type):
         values = values.view(pa.binary())
-    lanes = (plh.col("value").nchash.xxh3_64(seed=seed).alias(str(seed)) for seed in seeds)
-    return [lane.to_numpy() for lane in pl.DataFrame(to_polars(values)).select_seq(lanes)]
+    return [lane.to_numpy() for lane in pl.DataFrame(to_polars(values)).select_seq(map(_lane, seeds))]
 
 
 def hash_bytes(values: pa.Array) -> Hashes:

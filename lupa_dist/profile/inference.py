@@ -15,6 +15,7 @@ from lupa_dist.profile.summary import STORED, Rules, Summary
 from lupa_dist.profile.survey import text_of
 from lupa_dist.text import date_formats, numbers
 from lupa_dist.text.column_reading import TYPE_SHARE, ColumnReading, date_formats_of, decide, flag_cells
+from lupa_dist.text.dates import DateKey
 from lupa_dist.text.values import TextValues
 
 IDENTIFIER_DISTINCT_SHARE = 0.9
@@ -87,7 +88,9 @@ class AsQuantities(ReadsColumns):
         if self.field.kind is Kind.TEXT and not isinstance(values, TextValues):
             values = TextValues(values)
         floats = np.full(len(values), np.nan)
-        for key, (at, quantities) in self.rules.readings(values).items():
+        dated = [isinstance(key, DateKey) for key in self.keys]
+        readings = self.rules.readings(values, as_numbers=not all(dated), as_dates=any(dated))
+        for key, (at, quantities) in readings.items():
             if key in self.keys:
                 floats[slice(None) if at is None else at] = quantities.floats
         return floats

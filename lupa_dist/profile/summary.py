@@ -47,12 +47,17 @@ class Rules:
     def fits(self, table: Counts) -> bool:
         return len(table) <= self.max_values and 16 * len(table) + int(byte_sizes(table.values).sum()) <= self.max_bytes
 
-    def readings(self, values: pa.Array | TextValues) -> dict[Any, tuple[np.ndarray | None, Quantities]]:
+    def readings(
+        self, values: pa.Array | TextValues, *, as_numbers: bool = True, as_dates: bool = True
+    ) -> dict[Any, tuple[np.ndarray | None, Quantities]]:
         """Each way to read the values as quantities: the indices of those it reads (None for all), and the result."""
         if isinstance(values, TextValues):
             text = values.trimmed
-            found: dict[Any, Any] = {key: (p.indices, p.quantities) for key, p in text.get(numbers.read).items()}
-            found |= {key: (at, Quantities(read, dates.MICROS)) for key, (at, read) in text.get(dates.read).items()}
+            found: dict[Any, Any] = {}
+            if as_numbers:
+                found |= {key: (p.indices, p.quantities) for key, p in text.get(numbers.read).items()}
+            if as_dates:
+                found |= {key: (at, Quantities(read, dates.MICROS)) for key, (at, read) in text.get(dates.read).items()}
             if not (declared := checks.declared(values, self.markers)).any():
                 return found
             kept = {key: np.flatnonzero(~declared[at]) for key, (at, _) in found.items()}
