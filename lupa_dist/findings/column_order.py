@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -81,7 +82,14 @@ def _nominated(facts: TableFacts, pair: Pair, attempts: int) -> Pair | None:
     holds = breaches <= 1 if rows < _SMALL_TABLE else may_reach(facts, breaches, rows, _least_share(facts))
     if rows < _LEAST_ROWS or not holds or (facts.sample.complete and not breaches):
         return None
-    if not _on_one_scale(a, b, weights, facts.options.umbral_solapamiento_orden):
+    # A pair that shares all rows has each column's own quartiles, whatever the other column is.
+    quartiles = [
+        column.remember("quartiles", partial(_quartiles, cells, weights))
+        if shared.all()
+        else _quartiles(cells, weights)
+        for column, cells in zip(pair, (a, b), strict=True)
+    ]
+    if not _on_one_scale(a, b, weights, quartiles, facts.options.umbral_solapamiento_orden):
         return None
     order = np.argsort(b)
     below = np.append(0, np.cumsum(weights[order]))[np.searchsorted(b[order], a)]
@@ -89,14 +97,20 @@ def _nominated(facts: TableFacts, pair: Pair, attempts: int) -> Pair | None:
     return None if breaches > _OF_CHANCE * chance * rows or may_be_luck(breaches, rows, chance, attempts) else pair
 
 
-def _on_one_scale(a: np.ndarray, b: np.ndarray, weights: np.ndarray, least: float) -> bool:
+def _quartiles(values: np.ndarray, weights: np.ndarray) -> list[float]:
+    return weighted_quantiles(values, weights, (0.25, 0.75))
+
+
+def _on_one_scale(
+    a: np.ndarray, b: np.ndarray, weights: np.ndarray, quartiles: list[list[float]], least: float
+) -> bool:
     """The middle halves overlap, or the gap is steady. An age is below a salary, and that means nothing."""
-    (a1, a3), (b1, b3) = (weighted_quantiles(each, weights, (0.25, 0.75)) for each in (a, b))
+    (a1, a3), (b1, b3) = quartiles
     widest = max(a3 - a1, b3 - b1)
     if not least or (widest and min(a3, b3) - max(a1, b1) >= least * widest):
         return True
     with np.errstate(over="ignore", invalid="ignore"):
-        low, high = weighted_quantiles(b - a, weights, (0.25, 0.75))
+        low, high = _quartiles(b - a, weights)
     return high - low <= 1e-9 * widest
 
 

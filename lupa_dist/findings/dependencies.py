@@ -40,7 +40,7 @@ def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
     whose value other rows of their group have.
     """
     given = facts.options
-    associated = _associated(facts)
+    associated = [] if facts.verdicts_only else _associated(facts)
     outcomes: list[Outcome] = [Attachment("asociaciones", lambda *_: associated)]
     if not given.analizar_dependencias:
         return outcomes

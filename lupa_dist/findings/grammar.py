@@ -54,6 +54,7 @@ _STRAYS = (
     Stray(r"\p{L}[?#^~`|{}=*$%\\]\p{Ll}", r"[?#^~`|{}=*$%\\]", r"[/@]|\*"),
     Stray(r"\p{L}(?:,| [-/])$", r"[.!?;:]$"),
 )
+_ANY_MARK = "|".join(each.mark for each in _STRAYS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,8 +82,9 @@ def grammar_of(column: ColumnFacts, filled: np.ndarray, rare: np.ndarray) -> Gra
         return Grammar()
     text = TextValues(known.values).trimmed
     strays: tuple[Stray, ...] = () if column.is_number or column.is_date else _STRAYS
-    if column.all_known:
-        strays = tuple(each for each in strays if each.of(column.text.trimmed, rare & filled).any())
+    if strays and column.all_known:
+        marked = column.text.trimmed.matching(_ANY_MARK, rare & filled)
+        strays = tuple(each for each in strays if each.of(column.text.trimmed, marked).any())
     if strays and is_prose(text, known.counts):
         strays = (_ESCAPE,)
     return Grammar(tuple(each for each in strays if _is_foreign(each, text, known)), _code(column, text, known))

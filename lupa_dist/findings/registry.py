@@ -108,7 +108,7 @@ def _run(diagnostic: Diagnostic, subject: Any, fields: tuple[Field, ...], facts:
     wanted = facts.options.diagnosticos
     kept = [each for each in outcomes if wanted is True or not isinstance(each, Finding) or each.type in (wanted or ())]
     findings = [each for each in kept if isinstance(each, Finding) and each.rows is not None and not each.trace]
-    traced = yield from together(_trace(finding, facts) for finding in findings)
+    traced = (yield from together(_trace(finding, facts) for finding in findings)) if findings else []
     return kept + [crashed("trazabilidad", result, *fields) for result in traced if isinstance(result, Failure)]
 
 

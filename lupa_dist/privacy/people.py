@@ -14,6 +14,8 @@ _LONGEST = 100
 _MOST_WORDS = 7
 _TITLE = re.compile(r"(?i)(?:^|, ?)(?:mrs?|ms|miss|mme|mlle|master|sir|dra?|prof|rev|sra?|srta|lic|ing)\.? +[^\W\d]")
 _URL = re.compile(r"(?i)\s*(?:https?://|www\.)")
+_REMARK = re.compile(r"[(\[].*|\w'")
+_WORD = re.compile(r"[^\W_]+")
 _THINGS = WORDS["thing"] | WORDS["establishment"]
 
 
@@ -35,7 +37,10 @@ def _places() -> frozenset[tuple[str, ...]]:
 
 def _words(text: str) -> tuple[str, ...]:
     """Without what is in brackets, which is a remark."""
-    return tuple(re.findall(r"[^\W_]+", unaccented(re.sub(r"[(\[].*|\w'", "", text[:_LONGEST])).lower()))
+    text = text[:_LONGEST]
+    if "(" in text or "[" in text or "'" in text:
+        text = _REMARK.sub("", text)
+    return tuple(_WORD.findall(unaccented(text).lower()))
 
 
 def share(test: Callable[[str], bool], texts: list[str]) -> float:

@@ -33,6 +33,8 @@ class TableFacts(Memoised):
         self.states = states
         self.rows = rows
         self.max_passes = max_passes
+        self.verdicts_only = False
+        """Whether nothing is kept of its profile but the findings and their coverage."""
         self.columns: list[ColumnFacts] = []
         """Those that could be read."""
         self.failed: dict[Field, Failure] = {}

@@ -46,8 +46,8 @@ def assemble(facts: TableFacts, described: Mapping[Field, ColumnDraft | Failure]
     sampled = (options.fraccion or 1) < 1
     explain(facts, [each for each in outcomes if isinstance(each, Finding)])
     return Draft(
-        _general(facts, outcomes),
-        _meta(facts),
+        {} if facts.verdicts_only else _general(facts, outcomes),
+        {} if facts.verdicts_only else _meta(facts),
         columns,
         [*outcomes, *_coverage(facts)],
         "muestra" if sampled else "filtro" if layout.where else "tabla_completa",

@@ -60,6 +60,7 @@ class GroupProfiler:
         facts = yield from _counted(
             gather_facts(layout, planner, first_pass(layout), max_passes(layout.options)), planner
         )
+        facts.verdicts_only = True
         empty = [
             c for c in facts.columns if c.missing == rows and c.field.per_row and c.field.plain() not in layout.key
         ]

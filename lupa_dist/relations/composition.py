@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.columns import Field, Kind
 from lupa_dist.columns.canonical import decoded
@@ -33,8 +34,13 @@ _KNOWN_VALUES = 5000
 _NEARLY_UNIQUE = 0.7
 
 
-def _texts(chunk: Chunk, field: Field, rows: int | None = None) -> pl.Series:
-    return pl.Series(decoded(chunk.column(field).array[:rows]).cast(pa.string())).fill_null("")
+def _as_text(cells: pa.Array) -> pa.Array:
+    texts = decoded(cells).cast(pa.string())
+    return texts.fill_null("") if texts.null_count else texts
+
+
+def _texts(chunk: Chunk, field: Field) -> pl.Series:
+    return pl.Series(_as_text(chunk.column(field).array))
 
 
 def _holds(test: pl.Expr) -> np.ndarray:
@@ -113,9 +119,10 @@ def compositions(facts: TableFacts, max_columns: int) -> Iterator[Contradicted]:
     wholes = [c for c in columns if c.is_text and not c.is_number and c.distinct.count >= _LEAST_VALUES]
     if not wholes or len(columns) < 3:
         return
-    texts = np.array(
-        [_texts(facts.sample_chunk, c.field, _SCREENED_ROWS).str.head(_LONGEST).to_list() for c in columns], dtype=str
-    )
+    firsts = (_as_text(facts.sample_chunk.column(c.field).array[:_SCREENED_ROWS]) for c in columns)
+    # As bytes, since a cell that is not UTF-8 cannot be a Python string.
+    heads = (pc.binary_slice(each.view(pa.binary()), 0, 4 * _LONGEST).to_pylist() for each in firsts)
+    texts = np.array([[cell.decode(errors="replace")[:_LONGEST] for cell in cells] for cells in heads], dtype=str)
     sizes = np.char.str_len(texts)
     for whole in wholes:
         own = columns.index(whole)
