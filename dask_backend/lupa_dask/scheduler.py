@@ -60,6 +60,11 @@ class Scheduler:
         return max(1, sum(self.client.nthreads().values())) if self.client else self.threads
 
     @property
+    def local_threads(self) -> int:
+        """How many tasks run at once and share their inputs without copying them."""
+        return 1 if self.client else self.threads
+
+    @property
     def cluster(self) -> Cluster | None:
         """None if it runs inside this process, where no other can reach it."""
         address = self.client and self.client.scheduler.address

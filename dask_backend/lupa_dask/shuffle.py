@@ -43,11 +43,23 @@ def _size(held: Any) -> int:
     return sum(map(_size, held)) if isinstance(held, list | tuple) else sys.getsizeof(held)
 
 
-def merged(results: list[Delayed]) -> Delayed:
-    """Neighbours merge in pairs, so partitions that run in order leave one state waiting at each level."""
+def merged(results: list[Delayed], threads: int = 1) -> Delayed:
+    """Neighbours merge in pairs, so partitions that run in order leave one state waiting at each level.
+
+    The last merge has nothing to run beside it, so the threads share its tags.
+    """
     while len(results) != 1:
+        if len(results) == 2 and threads > 1:
+            shares = (delayed(_merge_share, pure=False)(share, threads, *results) for share in range(threads))
+            return delayed(merge_states, pure=False)(*shares)
         results = [delayed(merge_states, pure=False)(*results[i : i + 2]) for i in range(0, max(1, len(results)), 2)]
     return results[0]
+
+
+def _merge_share(share: int, shares: int, *groups: States) -> States:
+    tags = sorted(set[int]().union(*groups))
+    own = tags[share * len(tags) // shares : (share + 1) * len(tags) // shares]
+    return merge_states(*({tag: group[tag] for tag in own if tag in group} for group in groups))
 
 
 def shuffle(emitters: Sequence[Delayed], buckets: int, scheduler: Scheduler) -> tuple[Delayed, list[Delayed]]:
@@ -57,7 +69,7 @@ def shuffle(emitters: Sequence[Delayed], buckets: int, scheduler: Scheduler) -> 
     disk = delayed(_Disk.create, pure=False)(scheduler.spill_folder)
     # Buckets wait for the merged states. If they waited for each partition, Dask would run those in any order
     # and hold the states of most.
-    states = merged([delayed(_write)(disk, emitter) for emitter in emitters])
+    states = merged([delayed(_write)(disk, emitter) for emitter in emitters], scheduler.threads)
     complete = delayed(_after)(disk, states)
     return states, [delayed(partial)(_read, complete, b) for b in range(buckets)]
 

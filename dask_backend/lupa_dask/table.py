@@ -65,6 +65,10 @@ class DaskTable(Table):
         stamped = self.source is not None and all(part.guarded for part in self.source.parts)
         return super().steady or (stamped and not self.scheduler.client)
 
+    @property
+    def driver_threads(self) -> int:
+        return self.scheduler.threads
+
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         buckets = self._buckets()
         shared = delayed(job, traverse=False, pure=False)
@@ -72,10 +76,10 @@ class DaskTable(Table):
         emitters = [task(_emitter, shared, buckets, *(self.readers[i] for i in run)) for run in runs]
         if job.shuffles and emitters:
             mapped, filled = shuffle(emitters, buckets, self.scheduler)
-            results = [mapped, merged([task(_reduce, shared, bucket) for bucket in filled])]
+            states = merged([mapped, merged([task(_reduce, shared, bucket) for bucket in filled])])
         else:
-            results = [task(_states, emitter) for emitter in emitters]
-        return dict(self.scheduler.compute(merged(results), progress))
+            states = merged([task(_states, emitter) for emitter in emitters], self.scheduler.local_threads)
+        return dict(self.scheduler.compute(states, progress))
 
     def transform(self, kernel: Kernel, schema: pa.Schema, columns: Sequence[int] | None = None) -> Table:
         wanted = list(range(len(self.schema)) if columns is None else columns)

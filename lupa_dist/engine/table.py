@@ -60,6 +60,11 @@ class Table(ABC):
         """Whether passes need no comparing: it is one version of a Delta or Iceberg table, or a kernel's output."""
         return self.origin.kind in ("delta", "iceberg", "derivada")
 
+    @property
+    def driver_threads(self) -> int:
+        """How many threads the driver may use between passes."""
+        return 1
+
     @abstractmethod
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         """Read the table once, run the job and return its merged states."""

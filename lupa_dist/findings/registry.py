@@ -9,15 +9,16 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 from lupa_dist.columns import Field
 from lupa_dist.engine.job import Failure
 from lupa_dist.errors import AvisoLupa, ErrorOpcion, did_you_mean
-from lupa_dist.planner import Steps, Task, together
+from lupa_dist.planner import Steps, Task, all_of, both, together
 from lupa_dist.planner.steps import intercepted
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
@@ -78,23 +79,27 @@ def chosen(wanted: bool | Sequence[str]) -> tuple[Diagnostic, ...]:
 
 def diagnose(facts: TableFacts) -> Steps[list[Outcome]]:
     """Run the chosen diagnostics and trace their findings. One that raises becomes a coverage row."""
-    jobs = list(_jobs(facts))
-    results = yield from together(_run(diagnostic, subject, fields, facts) for diagnostic, subject, fields in jobs)
-    outcomes: list[Outcome] = []
-    for (diagnostic, _, fields), result in zip(jobs, results, strict=True):
-        outcomes += [crashed(diagnostic.types[0], result, *fields)] if isinstance(result, Failure) else result
-    return outcomes
+    diagnostics = chosen(facts.options.diagnosticos)
+    of_columns = [each for each in diagnostics if each.applies]
+    by_column, of_table = yield from both(
+        all_of((_run_all(of_columns, column, (column.field,), facts) for column in facts.columns), facts.each),
+        _run_all([each for each in diagnostics if not each.applies], facts, (), facts),
+    )
+    return [*chain(*by_column), *of_table]
 
 
 def crashed(name: str, failure: Failure, *fields: Field) -> NotRun:
     return NotRun.because("cobertura.fallo", name, *fields, status="fallo", error=failure.error)
 
 
-def _jobs(facts: TableFacts) -> Iterator[tuple[Diagnostic, Any, tuple[Field, ...]]]:
-    diagnostics = chosen(facts.options.diagnosticos)
-    for column in facts.columns:
-        yield from ((each, column, (column.field,)) for each in diagnostics if each.applies)
-    yield from ((each, facts, ()) for each in diagnostics if not each.applies)
+def _run_all(
+    diagnostics: Sequence[Diagnostic], subject: Any, fields: tuple[Field, ...], facts: TableFacts
+) -> Steps[list[Outcome]]:
+    results = yield from together(_run(diagnostic, subject, fields, facts) for diagnostic in diagnostics)
+    outcomes: list[Outcome] = []
+    for diagnostic, result in zip(diagnostics, results, strict=True):
+        outcomes += [crashed(diagnostic.types[0], result, *fields)] if isinstance(result, Failure) else result
+    return outcomes
 
 
 def _run(diagnostic: Diagnostic, subject: Any, fields: tuple[Field, ...], facts: TableFacts) -> Steps[list[Outcome]]:

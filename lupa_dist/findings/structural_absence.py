@@ -56,7 +56,7 @@ def structural_absence(facts: TableFacts) -> Steps[list[Outcome]]:
         )
         if len(columns) > limit
     ]
-    predictors = [PresencePredictor(column) for column in able[:_MAX_DETERMINANTS]]
+    predictors = [PresencePredictor(column, _ACCURACY) for column in able[:_MAX_DETERMINANTS]]
     conditions = {column: _best_condition(column, predictors) for column in examined[:_MAX_EXAMINED]}
     explained, exclusive = yield from both(
         all_of(_explained(column, condition) for column, condition in conditions.items() if condition),

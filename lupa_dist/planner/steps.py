@@ -17,12 +17,12 @@ from typing import Any, TypeVar, cast
 from lupa_dist.engine.faults import raise_if_fault
 from lupa_dist.engine.job import Failure
 from lupa_dist.errors import ErrorEjecucion
-from lupa_dist.lazy import lazy
 from lupa_dist.planner.tasks import Task
 
 T = TypeVar("T")
 U = TypeVar("U")
 Steps = Generator[list[Task[Any]], list[Any], T]
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 class TaskFailed(ErrorEjecucion):
@@ -88,29 +88,33 @@ def intercepted(steps: Steps[T], change: Callable[[list[Task[Any]]], list[Task[A
         answer = yield changed
 
 
-def together(many: Iterable[Steps[T]]) -> Steps[list[T | Failure]]:
-    """The result of each generator, or a `Failure` where it raised."""
+def together(many: Iterable[Steps[T]], each: Mapper = map) -> Steps[list[T | Failure]]:
+    """The result of each generator, or a `Failure` where it raised. `each` advances them, and may do so in threads."""
     running: dict[int, Steps[T]] = dict(enumerate(many))
     results: dict[int, T | Failure] = {}
     answers: dict[int, Any] = dict.fromkeys(running)
+
+    def advance(number: int) -> list[Task[Any]] | None:
+        try:
+            return running[number].send(answers[number])
+        except StopIteration as stop:
+            results[number] = stop.value
+        except Exception as error:
+            results[number] = failure_of(error)
+        return None
+
     while True:
-        asked: dict[int, list[Task[Any]]] = {}
-        for number, answer in answers.items():
-            try:
-                asked[number] = running[number].send(answer)
-            except StopIteration as stop:
-                results[number] = stop.value
-            except Exception as error:
-                results[number] = failure_of(error)
+        sent = zip(answers, each(advance, answers), strict=True)
+        asked = {number: tasks for number, tasks in sent if tasks is not None}
         if not asked:
             return [results[number] for number in running]
         states = iter((yield [task for tasks in asked.values() for task in tasks]))
         answers = {number: [next(states) for _ in tasks] for number, tasks in asked.items()}
 
 
-def all_of(many: Iterable[Steps[T]]) -> Steps[list[T]]:
+def all_of(many: Iterable[Steps[T]], each: Mapper = map) -> Steps[list[T]]:
     """Like `together`, but it raises `TaskFailed` if any of them failed."""
-    results = yield from together(many)
+    results = yield from together(many, each)
     for result in results:
         if isinstance(result, Failure):
             raise TaskFailed(result)
@@ -124,9 +128,8 @@ def both(first: Steps[T], second: Steps[U]) -> Steps[tuple[T, U]]:
 
 
 class Memoised:
-    @lazy
-    def _memo(self) -> dict[Hashable, Any]:
-        return {}
+    def __init__(self) -> None:
+        self._memo: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
         """The result of some steps, with no new pass if they have run under this key."""
@@ -136,8 +139,8 @@ class Memoised:
         return result
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Like `once`, for work that needs no pass."""
+        """Like `once`, for work that needs no pass. Threads may each compute it, and all get the same one."""
         if key not in self._memo:
-            self._memo[key] = compute()
+            self._memo.setdefault(key, compute())
         result: T = self._memo[key]
         return result

@@ -49,6 +49,7 @@ class Distinct:
 
 class ColumnFacts(Memoised):
     def __init__(self, table: TableFacts, field: Field, state: ColumnState) -> None:
+        super().__init__()
         self.table = table
         self.options = table.options
         self.field = field

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, TypeVar
 
 from lupa_dist.columns import Field
 from lupa_dist.engine import Table
 from lupa_dist.engine.job import Failure
+from lupa_dist.engine.threads import thread_pool
 from lupa_dist.lazy import lazy
 from lupa_dist.planner import Chunk, Planner, Steps, Task, TaskFailed, Weighted, ask
-from lupa_dist.planner.steps import Memoised, failure_of
+from lupa_dist.planner.steps import Memoised, attempt
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.selectors import Selector
-from lupa_dist.profile.survey import SampleRows, column_tasks
+from lupa_dist.profile.survey import ColumnState, SampleRows, SurveyColumn, column_tasks
 from lupa_dist.profile.tracing import TraceRows
 from lupa_dist.results.draft import Trace
 from lupa_dist.states.sample import RowSample
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_THREADED_VALUES = 2000
+"""With fewer distinct values in the mean column, the time goes to Python, which runs one thread at a time."""
+_MOST_THREADS = 4
 
 
 class TableFacts(Memoised):
@@ -27,6 +36,7 @@ class TableFacts(Memoised):
     def __init__(
         self, layout: Layout, planner: Planner, states: Mapping[Task[Any], Any], rows: int, max_passes: float
     ) -> None:
+        super().__init__()
         self.layout = layout
         self.options = layout.options
         self.planner = planner
@@ -38,11 +48,25 @@ class TableFacts(Memoised):
         self.columns: list[ColumnFacts] = []
         """Those that could be read."""
         self.failed: dict[Field, Failure] = {}
-        for task in column_tasks(layout):
-            try:
-                self.columns.append(ColumnFacts(self, task.field, self.state(task)))
-            except Exception as error:
-                self.failed[task.field] = failure_of(error)
+        tasks = column_tasks(layout)
+        tables = [state.table for state in map(states.get, tasks) if isinstance(state, ColumnState)]
+        values = sum(rows if table is None else len(table) for table in tables)
+        self._threads = min(_MOST_THREADS, self.table.driver_threads) if values > _THREADED_VALUES * len(tables) else 1
+        for task, found in zip(tasks, self.each(partial(attempt, self._column), tasks), strict=True):
+            if isinstance(found, Failure):
+                self.failed[task.field] = found
+            else:
+                self.columns.append(found)
+
+    def _column(self, task: SurveyColumn) -> ColumnFacts:
+        return ColumnFacts(self, task.field, self.state(task))
+
+    def each(self, function: Callable[[T], U], columns: Iterable[T]) -> list[U]:
+        """`map`, in threads where the columns are long. The function may change nothing of another column."""
+        if self._threads == 1:
+            return list(map(function, columns))
+        with thread_pool(self._threads, None) as pool:
+            return list(pool.map(function, columns))
 
     @property
     def table(self) -> Table:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from lupa_dist.columns import Counts, Field, fields_of
 from lupa_dist.messages import Text
 from lupa_dist.planner import Planner, Steps, Task
+from lupa_dist.planner.steps import Mapper
 from lupa_dist.privacy.classes import PrivacyRules, classify
 from lupa_dist.privacy.names import describe_things
 from lupa_dist.profile.column_facts import ColumnFacts
@@ -81,7 +82,9 @@ def _rules(options: ProfileOptions) -> PrivacyRules:
 def _classify_all(facts: TableFacts) -> dict[Field, PersonalData]:
     rules = replace(_rules(facts.options), among_things=describe_things(facts.layout.schema.names))
     own = {field: classify_unread(field, facts.options) for field in facts.failed}
-    own |= {c.field: classify(c.field, c.known, rules, is_date=c.is_date) for c in facts.columns}
+    # The user's own validators may not be safe in threads.
+    each: Mapper = map if rules.validators else facts.each
+    own |= dict(each(lambda c: (c.field, classify(c.field, c.known, rules, is_date=c.is_date)), facts.columns))
     found = {field: personal for field, personal in own.items() if personal}
     held = {(f.index, f.path): each for root in facts.layout.roots for f, each in _held(root, found, facts.options)}
     for field in facts.layout.fields:

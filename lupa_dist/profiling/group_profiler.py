@@ -55,7 +55,9 @@ class GroupProfiler:
     def steps(self, rows: int) -> Steps[Result]:
         """The group's findings, coverage, empty columns and nulls by column, as JSON values."""
         layout = self.layout
-        planner = Planner(cast(Table, SimpleNamespace(schema=layout.schema, origin=self.origin, engine="")))
+        planner = Planner(
+            cast(Table, SimpleNamespace(schema=layout.schema, origin=self.origin, engine="", driver_threads=1))
+        )
         planner.log = ReadLog(rows, rows, self.rows_by_part)
         facts = yield from _counted(
             gather_facts(layout, planner, first_pass(layout), max_passes(layout.options)), planner

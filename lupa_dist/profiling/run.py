@@ -14,6 +14,7 @@ from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.first_pass import scan, statistics_tasks
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.profile.protection import protection_of
 from lupa_dist.profile.statistics.column import describe
 from lupa_dist.profiling.assembly import assemble
 from lupa_dist.profiling.distributions import distributions
@@ -45,7 +46,9 @@ def survey(table: Table, options: ProfileOptions, progress: Bars = None) -> Tabl
 def conclude(facts: TableFacts) -> Draft:
     """Run what follows from the first pass. The draft is not masked yet."""
     labels = dict(zip(facts.layout.fields, facts.layout.labels, strict=True))
-    statistics = together(describe(column, labels[column.field]) for column in facts.columns)
+    # Every column asks for it, and each thread would work it out for itself.
+    protection_of(facts)
+    statistics = together((describe(column, labels[column.field]) for column in facts.columns), facts.each)
     described, outcomes = facts.planner.run(both(statistics, diagnose(facts)))
     columns: dict[Any, ColumnDraft | Failure] = {c.field: d for c, d in zip(facts.columns, described, strict=True)}
     return assemble(facts, columns | facts.failed, outcomes)

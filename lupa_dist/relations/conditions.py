@@ -19,11 +19,12 @@ from lupa_dist.predicates.quoting import quote_name, quote_text
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.selectors import Selector
 from lupa_dist.relations.cells import Cells
-from lupa_dist.relations.counting import Across, AllMeasured, Usable
+from lupa_dist.relations.counting import Across, AllMeasured, Usable, may_reach
 
 _MAX_LEVELS = 20
 _LEAST_PER_LEVEL = 5
 _SIDE = 0.015
+_BANDS = 64
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,10 +74,10 @@ class _Bins:
 
 
 class PresencePredictor:
-    """The best conditions on one column, according to the sample."""
+    """The best conditions on one column, according to the sample. One that cannot reach `accuracy` may be left out."""
 
-    def __init__(self, column: ColumnFacts) -> None:
-        self.column, self.cells = column, Cells.of(column)
+    def __init__(self, column: ColumnFacts, accuracy: float) -> None:
+        self.column, self.cells, self.accuracy = column, Cells.of(column), accuracy
         self.chunk, self.weights = column.table.sample_chunk, column.table.sample.copies
         plain = column.field.name.isidentifier() or column.field.path
         self.name = column.field.name if plain and column.field.name.isascii() else quote_name(column.field.name)
@@ -113,8 +114,19 @@ class PresencePredictor:
         ordered = np.unique(values[~np.isnan(values)])
         return ordered, _Bins(np.where(np.isnan(values), -1, np.searchsorted(ordered, values)), self.weights)
 
+    @lazy
+    def _bands(self) -> _Bins:
+        ordered, bins = self._ranks
+        return _Bins((bins.places - 1) * _BANDS // max(_BANDS, len(ordered)), self.weights)
+
     def by_threshold(self, filled: np.ndarray) -> PresenceCondition | None:
         if not (self.column.is_number or self.column.is_date) or len(self._ranks[0]) < 2:
+            return None
+        # A cut falls in one band, and is wrong on at least the minority of each other.
+        minorities = np.minimum(*self._bands.split(filled))
+        if not may_reach(
+            self.column.table, minorities.sum() - minorities.max(), self._bands.sizes.sum(), self.accuracy
+        ):
             return None
         present, absent = map(np.cumsum, self._ranks[1].split(filled))
         rows, below = present[-1] + absent[-1], (present + absent)[:-1]

@@ -33,3 +33,12 @@ def test_the_small_tables_of_each_column_stand_alone():
     assert patterns["b"].index.tolist() == [0]
     patterns["a"].loc[0, "n"] = 99
     assert patterns["b"]["n"].tolist() == [3]
+
+
+def test_threads_on_the_driver_change_no_finding():
+    rows = np.arange(3000)
+    data = pa.table({f"c{i}": [f"lote {row}" + " " * (row % 100 < i) for row in rows.tolist()] for i in range(6)})
+    alone, threaded = (ld.perfilar(data, nucleos=threads).hallazgos for threads in (1, 3))
+    assert threaded.equals(alone)
+    padded = threaded[threaded["tipo_hallazgo"] == "espacios_sobrantes"]
+    assert padded["n_afectados"].tolist() == [30, 60, 90, 120, 150]
