@@ -51,6 +51,10 @@ class Cells(ReadsColumns):
     hidden: Selector | None
     null_token: str = ""
 
+    def __hash__(self) -> int:
+        """It keys a chunk's cache for each pair of columns, so the hash is a quick one."""
+        return hash(self.field)
+
     @classmethod
     def of(cls, column: ColumnFacts) -> Cells:
         def build() -> Cells:

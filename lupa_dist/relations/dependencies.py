@@ -176,7 +176,7 @@ class _DependencyNominator:
         self.weights = copies if len(copies) and copies.mean() > _FEW_COPIES else None
 
     def codes(self, column: ColumnFacts) -> np.ndarray:
-        return column.remember("codes", lambda: Cells.of(column).codes(self.facts.sample_chunk))
+        return Cells.of(column).codes(self.facts.sample_chunk)
 
     def nominees(self) -> Iterator[tuple[ColumnFacts, ColumnFacts, float, float]]:
         options, search = self.options, self.search
@@ -239,8 +239,8 @@ class _DependencyNominator:
             return True
         codes = self.codes(y)
         one, other = codes[above], codes[below]
-        both = (one >= 0) & (other >= 0)
-        one, other = one[both], other[both]
+        if not (both := (one | other) >= 0).all():
+            one, other = one[both], other[both]
         differing = np.count_nonzero(one != other)
         if not differing or self.options.incluir_claves:
             return True

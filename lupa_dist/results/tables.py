@@ -39,8 +39,9 @@ def table(records: Iterable[Mapping[str, Any]], columns: Layout) -> pd.DataFrame
 def tables(groups: Mapping[str, Sequence[Mapping[str, Any]]], columns: Layout) -> dict[str, pd.DataFrame]:
     """A `table` for each group of records. To cut them from one is far quicker than to build each."""
     joined, found, start = table(chain(*groups.values()), columns), {}, 0
+    empty = joined.iloc[:0]
     for name, rows in groups.items():
-        found[name] = joined.iloc[start : start + len(rows)].copy()
+        found[name] = (joined.iloc[start : start + len(rows)] if rows else empty).copy()
         found[name].index = pd.RangeIndex(len(rows))
         start += len(rows)
     return found
