@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
 KEPT_BYTES = 256 << 20
-"""The most that is kept of one source. A larger input keeps nothing, since it would gain little."""
+"""The most that a process keeps. A larger input keeps nothing, since it would gain little."""
 
 _COLUMN_BYTES = 1 << 10
 """What a column costs beside its buffers."""
 
 
 class Kept:
-    """It lives as long as its source, and is never written anywhere: another process gets one with no room."""
+    """The rows of one source. They are never written anywhere: another process gets an empty one with no room."""
+
+    _lock: ClassVar[threading.Lock] = threading.Lock()
+    _with_room: ClassVar[weakref.WeakSet[Kept]] = weakref.WeakSet()
 
     def __init__(self, room: int = 0) -> None:
+        """It takes the room from any earlier source, which may be waiting for the garbage collector."""
         self._room = room
         self._entries: dict[Hashable, tuple[Any, int]] = {}
-        self._lock = threading.Lock()
+        if room:
+            with self._lock:
+                for earlier in self._with_room:
+                    earlier._room, earlier._entries = 0, {}
+                self._with_room.clear()
+                self._with_room.add(self)
 
     def __reduce__(self) -> tuple[type[Kept], tuple[()]]:
         return Kept, ()

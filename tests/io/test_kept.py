@@ -61,6 +61,17 @@ def test_the_survey_of_json_types_is_its_only_parse(tmp_path, monkeypatch):
     assert rows_of(part, [0, 1]).to_pylist() == records
 
 
+def test_a_process_keeps_the_rows_of_one_source(tmp_path, monkeypatch):
+    earlier = part_of(saved(tmp_path, CSV))
+    expected = list(earlier.read([0]))
+    later = part_of(tmp_path)
+    assert list(earlier.read([0])) == list(later.read([0])) == expected
+    forbid_parsing(monkeypatch)
+    assert list(later.read([0])) == expected
+    with pytest.raises(ld.ErrorEntrada):
+        list(earlier.read([0]))
+
+
 def test_no_row_outlives_the_call(tmp_path, monkeypatch):
     made = []
 
