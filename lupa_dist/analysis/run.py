@@ -26,11 +26,10 @@ from lupa_dist.engine.commits import Constraints
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import Language
 from lupa_dist.planner import both
-from lupa_dist.privacy.publish import publish
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.protection import protection_of
-from lupa_dist.profiling.run import conclude, survey
+from lupa_dist.profiling.run import conclude, illustrated, survey
 from lupa_dist.quality import suggestions
 from lupa_dist.quality.board import board
 from lupa_dist.quality.evaluation import check_names, evaluate, suppressed
@@ -74,7 +73,7 @@ def analyse(subject: Subject, declared: Declared, own: AnalysisOptions, options:
     confirmed, language = model is not None, options.idioma
     with subject.progress(language) as progress:
         facts = survey(table, options, progress)
-        profile = publish(conclude(facts), language)
+        profile = illustrated(conclude(facts), facts)
         parts = _describe(facts, profile, own, time)
     scope = facts.planner.scope
     rows = facts.table.transform(partial(analysis.in_scope, scope), table.schema) if scope.columns else table

@@ -229,7 +229,14 @@ class DatabaseRun:
 
 def relabel(profile: Perfil) -> None:
     """What is exact for the fetched rows is, for the table, only what a sample showed."""
-    for frame in (profile.metricas, profile.hallazgos, profile.frecuencias, profile.histogramas):
-        frame.loc[frame["estado"] == "calculado", "estado"] = "observado_muestra"
+    for frame in (
+        profile.metricas,
+        profile.hallazgos,
+        profile.frecuencias,
+        profile.histogramas,
+        profile.mapa_faltantes,
+    ):
+        if frame is not None:
+            frame.loc[frame["estado"] == "calculado", "estado"] = "observado_muestra"
     profile.metricas["universo"] = "muestra"
     profile.meta["universo"] = "muestra"

@@ -55,7 +55,7 @@ def broken_dependencies(facts: TableFacts) -> Steps[list[Outcome]]:
 
 def _associated(facts: TableFacts) -> list[dict[str, Any]]:
     """For the report's heat map. A coefficient shows no value, so protected columns take part."""
-    found = associations(facts, AssociationOptions(umbral=0, max_columnas=20))
+    found = associations(facts, AssociationOptions(umbral=0, max_columnas=20), screened=True)
     return [record | {"estado": found.alcance["estado"]} for record in plain(found.tabla)]
 
 

@@ -222,4 +222,5 @@ def _variants_first(column: ColumnFacts, finding: Finding) -> Steps[Trace | None
         joined(first.in_files, second.in_files),
         keys,
         joined(first.lines, second.lines),
+        first.cells,
     )

@@ -68,6 +68,7 @@ class _Publisher:
             "datos_personales": self._personal(),
             "frecuencias": self._of_columns("frequencies"),
             "histogramas": self._of_columns("histogram"),
+            "ejemplos": self._examples(),
         }
         parts: dict[str, Any] = {name: table(rows, LAYOUTS[name]) for name, rows in records.items()}
         patterns = {each.label: self._patterns(each) for each in draft.columns if each.patterns is not None}
@@ -172,6 +173,23 @@ class _Publisher:
             "columnas": names,
             "explicado_por": finding.cause and self._id(finding.cause),
         }
+
+    def _examples(self) -> Iterator[dict[str, Any]]:
+        """One cell of a finding may tell another, so all of them are hidden if one is."""
+        places = {field: place for place, field in enumerate(self.columns)}
+        for finding in self._outcomes(Finding):
+            for number, row in enumerate(finding.examples):
+                for field, text in row.cells.items():
+                    tied = finding.fields if field in finding.fields else ()
+                    yield {
+                        "id_hallazgo": self._id(finding),
+                        "ejemplo": number,
+                        "lugar": row.place,
+                        "columna": field.name,
+                        "valor": None if text is None else self.protection.value(text, field, *tied, limit=_LONGEST),
+                        "senalada": field in row.marked,
+                        "posicion": places[field.plain()],
+                    }
 
     def _id(self, finding: Finding) -> str:
         labels = [self.columns[f.plain()].label if f.plain() in self.columns else f.name for f in finding.fields]

@@ -26,6 +26,7 @@ def remasked(profile: Perfil) -> Perfil:
     profile = replace(
         profile,
         **{part: protection.within(getattr(profile, part)) for part in _WITH_TEXT},
+        ejemplos=protection.within(profile.ejemplos),
         patrones={label: shown_patterns(profile, label, protection) for label in profile.patrones},
     )
     if profile.meta.get("proteger_datos_personales", True):
@@ -51,7 +52,10 @@ def remasked(profile: Perfil) -> Perfil:
     shown = own(metrics) & metrics["metrica"].isin(_REVEALING) & metrics["valor_texto"].notna()
     unknown = dict.fromkeys(("valor", "metodo", "error_esperado", "limite_inferior", "limite_superior"))
     reason = Text("motivo.protegido").render(profile.meta["idioma"])
-    dependencies = profile.dependencias
+    dependencies, examples = profile.dependencias, profile.ejemplos
+    if examples is not None:
+        secret = own(examples) | examples["id_hallazgo"].isin(findings["id_hallazgo"][hidden])
+        examples = _set(examples, secret & examples["valor"].notna(), valor=masks.VALUE)
     return replace(
         profile,
         columnas=_set(
@@ -63,6 +67,7 @@ def remasked(profile: Perfil) -> Perfil:
         frecuencias=_set(profile.frecuencias, own(profile.frecuencias), valor=masks.VALUE),
         histogramas=profile.histogramas[~own(profile.histogramas)],
         dependencias=_set(dependencies, own(dependencies, "determinante", "dependiente"), evidencia=masks.EVIDENCE),
+        ejemplos=examples,
         duplicados_aproximados=None,
         distribuciones=None,
         particiones=None,

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
-from lupa_dist.columns import Field
+from lupa_dist.columns import Field, Kind
+from lupa_dist.columns.field import NESTED
 from lupa_dist.engine import Table
 from lupa_dist.engine.job import Failure
 from lupa_dist.engine.threads import thread_pool
@@ -28,6 +30,8 @@ U = TypeVar("U")
 _THREADED_VALUES = 2000
 """With fewer distinct values in the mean column, the time goes to Python, which runs one thread at a time."""
 _MOST_THREADS = 4
+_CONTEXT_COLUMNS = 2
+_SHORT_BYTES = 60
 
 
 class TableFacts(Memoised):
@@ -108,6 +112,13 @@ class TableFacts(Memoised):
     def can_locate(self) -> bool:
         return bool(self.layout.key) or self.table.origin.ordered
 
+    @lazy
+    def context(self) -> tuple[Field, ...]:
+        """The columns by which a reader knows an example row: the first that are short and vary."""
+        plain = (c for c in self.columns if not c.field.path and c.field.kind not in (*NESTED, Kind.BINARY, Kind.OTHER))
+        telling = (c for c in plain if c.count("bytes") <= _SHORT_BYTES * c.present and c.distinct.count > 1)
+        return tuple(column.field for column in islice(telling, 0 if self.verdicts_only else _CONTEXT_COLUMNS))
+
     def trace(self, selector: Selector) -> Steps[Trace]:
         """Count the selected rows over the whole table, and name the first. It takes one pass."""
         return self.once(selector, self._trace(selector))
@@ -116,6 +127,8 @@ class TableFacts(Memoised):
         return selector in self._memo
 
     def _trace(self, selector: Selector) -> Steps[Trace]:
-        task = TraceRows(selector, self.layout.key, self.table.origin.ordered, self.options.max_filas_hallazgo)
+        held = sorted({*selector.columns, *(field.index for field in self.context)})
+        shown = tuple(Field.of(self.layout.schema, index) for index in held)
+        task = TraceRows(selector, self.layout.key, self.table.origin.ordered, self.options.max_filas_hallazgo, shown)
         (state,) = yield from ask(task)
         return task.result(state, self.planner)

@@ -181,8 +181,7 @@ class SampleRows(Scan[RowSample]):
     @classmethod
     def of_fields(cls, fields: Sequence[Field], max_rows: int, max_bytes: int) -> SampleRows:
         """Of whole columns, which are hashed in this order."""
-        schema = pa.schema([(str(field.index), _plain_type(field.type)) for field in fields])
-        return cls(tuple(fields), tuple(field.index for field in fields), schema, max_rows, max_bytes)
+        return cls(tuple(fields), tuple(field.index for field in fields), _schema(fields), max_rows, max_bytes)
 
     def __hash__(self) -> int:
         return hash((self.kept, self.max_rows, self.max_bytes))
@@ -226,19 +225,25 @@ class SampleRows(Scan[RowSample]):
             different = different[run_starts(different)]
             ceiling = int(different[self.max_rows]) - 1 if len(different) > self.max_rows else ceiling
         chosen = np.flatnonzero(hashes <= np.uint64(ceiling))
-        rows, copies = self._take(chunk, chosen), np.ones(len(chosen), dtype=np.int64)
+        rows, copies = take_rows(chunk, self.hashed, chosen), np.ones(len(chosen), dtype=np.int64)
         frequent = None if ceiling == NO_CEILING else Frequent.of(hashes, None, partial(self._fetch, chunk))
         return RowSample(
             self.max_rows, self.max_bytes, rows, hashes[chosen], copies, row_sizes(rows), ceiling, frequent
         )
 
-    def _take(self, chunk: Chunk, chosen: np.ndarray) -> pa.Table:
-        taken = [chunk.column(field).array.take(chosen) for field in self.hashed]
-        return conform(pa.Table.from_arrays(taken, self.schema.names), self.schema)
-
     def _fetch(self, chunk: Chunk, chosen: np.ndarray) -> tuple[pa.Table, np.ndarray]:
-        rows = self._take(chunk, chosen)
+        rows = take_rows(chunk, self.hashed, chosen)
         return rows, row_sizes(rows) <= self.max_bytes // CAPACITY
+
+
+def take_rows(chunk: Chunk, fields: Sequence[Field], chosen: np.ndarray) -> pa.Table:
+    """Some rows of whole columns, in the same types however each chunk came encoded."""
+    schema = _schema(fields)
+    return conform(pa.Table.from_arrays([chunk.column(f).array.take(chosen) for f in fields], schema.names), schema)
+
+
+def _schema(fields: Sequence[Field]) -> pa.Schema:
+    return pa.schema([(str(field.index), _plain_type(field.type)) for field in fields])
 
 
 def _plain_type(kind: pa.DataType) -> pa.DataType:

@@ -18,8 +18,10 @@ from lupa_dist.profile.protection import protection_of
 from lupa_dist.profile.statistics.column import describe
 from lupa_dist.profiling.assembly import assemble
 from lupa_dist.profiling.distributions import distributions
+from lupa_dist.profiling.example_rows import add_examples
+from lupa_dist.profiling.missing_map import missing_map
 from lupa_dist.profiling.partitions import partition_outcomes, partition_tasks
-from lupa_dist.results.draft import ColumnDraft
+from lupa_dist.results.draft import ColumnDraft, Finding
 from lupa_dist.results.profile import Perfil
 
 Bars = Callable[[int], Progress] | None
@@ -54,9 +56,16 @@ def conclude(facts: TableFacts) -> Draft:
     return assemble(facts, columns | facts.failed, outcomes)
 
 
+def illustrated(draft: Draft, facts: TableFacts) -> Perfil:
+    """The profile, with the example rows and the map of missing values that its report shows. It takes no pass."""
+    add_examples(facts, [each for each in draft.outcomes if isinstance(each, Finding)])
+    draft.outcomes.append(missing_map(facts))
+    return publish(draft, facts.options.idioma)
+
+
 def finish(draft: Draft, facts: TableFacts, by: str | None) -> Perfil:
     draft.outcomes += [distributions(facts), *partition_outcomes(facts, by)]
-    return publish(draft, facts.options.idioma)
+    return illustrated(draft, facts)
 
 
 def whole_profile(table: Table, layout: Layout, by: str | None, progress: Bars) -> Perfil:

@@ -13,17 +13,20 @@ from lupa_dist.columns import Kind
 from lupa_dist.errors import ErrorOpcion
 from lupa_dist.messages import Text
 from lupa_dist.options import Options, Share
+from lupa_dist.planner import Chunk
 from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.options import Limit
 from lupa_dist.profile.scoped_table import TablaConAlcance, scope_of
 from lupa_dist.relations.cells import Cells, scalar_columns
+from lupa_dist.relations.screening import most_associated
 from lupa_dist.results.draft import NotRun
 from lupa_dist.results.tables import layout, table
 
 _LAYOUT = layout("columna_1 columna_2 tipo_1 tipo_2 metodo supuesto asociacion:real n_pares:count")
 _LEAST_ROWS = 3
 _DISTINCT_SHARE = 0.8
+_SCREENED_ROWS = 1000
 
 
 class AssociationOptions(Options):
@@ -44,12 +47,21 @@ class _Variable:
     usable: np.ndarray
 
 
-def associations(facts: TableFacts, options: AssociationOptions, dependencies: Any = None) -> TablaConAlcance:
-    """It takes no pass. `dependencies` is a table like `Perfil.dependencias`, whose exact pairs are skipped."""
+def associations(
+    facts: TableFacts, options: AssociationOptions, dependencies: Any = None, *, screened: bool = False
+) -> TablaConAlcance:
+    """It takes no pass. `dependencies` is a table like `Perfil.dependencias`, whose exact pairs are skipped.
+
+    Where the columns are too many it compares the first or, if `screened`, those that look the most associated.
+    """
     kinds = [(column, kind) for column in scalar_columns(facts) if (kind := _kind(column, options.max_niveles))]
+    if screened and len(kinds) > options.max_columnas:
+        first = Chunk(facts.sample.rows.slice(0, _SCREENED_ROWS), facts.sample_chunk.columns)
+        values = [_variable(column, kind, first, slice(None)).values for column, kind in kinds]
+        kinds = [kinds[place] for place in most_associated(values, options.max_columnas)]
     rows = slice(options.muestra)
     weights = facts.sample.first_copies(options.muestra) if facts.columns else np.zeros(0)
-    variables = [_variable(column, kind, rows) for column, kind in kinds[: options.max_columnas]]
+    variables = [_variable(column, kind, facts.sample_chunk, rows) for column, kind in kinds[: options.max_columnas]]
     skipped, notes = _exact_pairs(dependencies), {}
     records: list[dict[str, Any]] = []
     for a, b in combinations(variables, 2):
@@ -88,8 +100,8 @@ def _kind(column: ColumnFacts, max_levels: int) -> str | None:
     return "categorica" if few and column.field.kind in (Kind.TEXT, Kind.BOOLEAN) else None
 
 
-def _variable(column: ColumnFacts, kind: str, rows: slice) -> _Variable:
-    cells, chunk = Cells.of(column), column.table.sample_chunk
+def _variable(column: ColumnFacts, kind: str, chunk: Chunk, rows: slice) -> _Variable:
+    cells = Cells.of(column)
     values = (cells.quantities(chunk) if kind == "numerica" else cells.codes(chunk))[rows]
     return _Variable(column.field.name, kind, values, ~np.isnan(values) if kind == "numerica" else values >= 0)
 

@@ -25,6 +25,16 @@ class Trace:
     keys: dict[Field, list[Any]] | None = None
     lines: list[int | None] | None = None
     """Where each row starts in its text file or sheet, from 1."""
+    cells: Any = None
+    """A `Chunk` of the first few of them, in the selector's columns and those that tell rows apart."""
+
+
+@dataclass(frozen=True, repr=False)
+class ExampleRow:
+    place: int | None
+    """Its place in the trace; None for a row of the sample."""
+    cells: dict[Field, str | None]
+    marked: frozenset[Field]
 
 
 @dataclass(repr=False)
@@ -62,6 +72,7 @@ class Finding:
     """The finding that explains it, once `findings.causes` has looked."""
     trace_scope: str = "completo"
     trace: Trace | None = None
+    examples: list[ExampleRow] = dataclasses.field(default_factory=list)
 
 
 @dataclass(frozen=True, repr=False)

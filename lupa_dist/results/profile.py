@@ -32,6 +32,8 @@ LAYOUTS = {
     ),
     "frecuencias": layout("columna rango:count valor frecuencia:count proporcion:real estado posicion:count"),
     "histogramas": layout("columna desde:real hasta:real proporcion:real cola:flag estado posicion:count"),
+    "ejemplos": layout("id_hallazgo ejemplo:count lugar:count columna valor senalada:flag posicion:count"),
+    "mapa_faltantes": layout("columna tramos estado posicion:count"),
     "patrones": layout("patron n:count proporcion:real ejemplos estado"),
     "formatos_fecha": layout(
         "formato n:count proporcion:real estado n_inequivocos:count n_ambiguos:count anio_dos_digitos:flag granularidad"
@@ -64,6 +66,10 @@ class Perfil(Shown):
     duplicados_aproximados: Any = None
     distribuciones: pd.DataFrame | None = None
     particiones: pd.DataFrame | None = None
+    ejemplos: pd.DataFrame | None = None
+    """The cells of a few rows of each finding. `lugar` is the row's place in the trace; null if it is the sample's."""
+    mapa_faltantes: pd.DataFrame | None = None
+    """For each column with gaps, the share that is missing in equal bands of the rows, sorted by what they lack."""
 
     def a_json(self) -> dict[str, Any]:
         """The main parts as JSON values, with tables as lists of records."""
