@@ -17,6 +17,7 @@ from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.disguised import stands_out
 from lupa_dist.profile.selectors import Among, CellSelector, Outside
 from lupa_dist.results.draft import Finding, NotRun, Outcome
+from lupa_dist.results.titles import titled
 from lupa_dist.states.examples import Examples
 
 _REPEATED_DIGITS = np.array(
@@ -74,7 +75,7 @@ def not_finite(column: ColumnFacts) -> list[Finding]:
 
 def _forbidden(column: ColumnFacts, kind: str, tally: str, rows: CellSelector) -> list[Outcome]:
     if not column.is_number and column.field.kind is not Kind.DURATION:
-        return [NotRun.because("no_numerica", kind, column.field, tipo=column.inference.type)]
+        return [NotRun.because("no_numerica", kind, column.field, tipo=titled("tipo", column.inference.type))]
     if column.numbers is None or not (count := column.numbers.tally[tally]):
         return []
     return [of_cells(column, kind, "sospechoso", count, rows, suspects=rows, evaluated=column.numbers.n)]

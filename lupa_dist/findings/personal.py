@@ -12,6 +12,7 @@ from lupa_dist.profile.facts import TableFacts
 from lupa_dist.profile.personal import personal_columns
 from lupa_dist.profile.selectors import Outside
 from lupa_dist.results.draft import Finding, NotRun, Outcome, Severity
+from lupa_dist.results.titles import titled
 
 _EARLIEST = datetime.datetime(1900, 1, 1, tzinfo=datetime.UTC).timestamp()
 _EASTERNMOST_OFFSET = 14 * 3600
@@ -23,7 +24,15 @@ def personal_data(facts: TableFacts) -> list[Finding]:
     """A column's name or values point to personal data. It is an error if `datos_personales_permitidos` is false."""
     severity: Severity = "ok" if facts.options.datos_personales_permitidos else "error"
     return [
-        Finding("dato_personal_posible", severity, (field,), 1, 1, "columna", {"clase": it.kind, "base": it.basis})
+        Finding(
+            "dato_personal_posible",
+            severity,
+            (field,),
+            1,
+            1,
+            "columna",
+            {"clase": titled("personal", it.kind), "base": it.basis},
+        )
         for field, it in personal_columns(facts).items()
     ]
 

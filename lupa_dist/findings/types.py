@@ -17,6 +17,7 @@ from lupa_dist.profile.inference import IDENTIFIER_DISTINCT_SHARE
 from lupa_dist.profile.selectors import Present, TextSelector
 from lupa_dist.relations.counting import AllOf, Not
 from lupa_dist.results.draft import Finding, NotRun, Outcome
+from lupa_dist.results.titles import titled
 from lupa_dist.states.examples import Examples
 from lupa_dist.text import dates
 from lupa_dist.text.checks import flagged
@@ -59,7 +60,9 @@ def declared_type(column: ColumnFacts) -> list[Finding]:
     known = Examples.of(column.known.take(misfits.of_text(column.text))) if others and column.all_known else Examples()
     shown = Text("tipo_declarado_distinto.ejemplos", ejemplos=known.shown()) if known.total else ""
     counts = {"compatibles": inference.compatible, "analizados": inference.analysed}
-    finding = of_column(column, "tipo_declarado_distinto", "sospechoso", tipo=inference.type, ejemplos=shown, **counts)
+    finding = of_column(
+        column, "tipo_declarado_distinto", "sospechoso", tipo=titled("tipo", inference.type), ejemplos=shown, **counts
+    )
     hidden = disguised(column)
     markers = hidden.words.total - column.count("blanco")
     if not others:
@@ -107,7 +110,7 @@ def composite(column: ColumnFacts) -> list[Outcome]:
         "sospechoso" if opaque else "ok",
         column.present,
         Present(field),
-        tipo=field.declared,
+        tipo=titled("tipo", field.declared),
         partes=parts,
     )
     return [finding] if column.present else []

@@ -16,6 +16,7 @@ from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.selectors import AnyOf, Flagged, Selector, TextSelector
 from lupa_dist.profile.statistics.text import number_convention
 from lupa_dist.results.draft import Finding
+from lupa_dist.results.titles import titled
 from lupa_dist.text import written_numbers
 from lupa_dist.text.checks import flagged
 from lupa_dist.text.column_reading import TYPE_SHARE
@@ -97,7 +98,7 @@ def number_as_text(column: ColumnFacts) -> list[Finding]:
         Flagged(field, "numero_con_adorno"),
         suspects=AnyOf(tuple(strays)) if strays else None,
         ejemplos=dressed.shown(),
-        convencion=convention,
+        convencion=titled("convencion", convention),
     )
     return [finding]
 

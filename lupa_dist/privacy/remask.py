@@ -108,5 +108,6 @@ def _trace(trace: dict[str, Any], protection: Protection) -> dict[str, Any]:
 
 def _meta(meta: dict[str, Any]) -> dict[str, Any]:
     """Predicates, and what diagnostics attached, may quote values: only plain settings stay."""
-    kept = {name: value for name, value in meta.items() if name == "lectura" or not isinstance(value, dict | list)}
+    safe = ("lectura", "diagnosticos")
+    kept = {name: value for name, value in meta.items() if name in safe or not isinstance(value, dict | list)}
     return kept | {"donde": meta.get("donde") and masks.VALUE, "proteger_datos_personales": True}

@@ -123,13 +123,17 @@ class Builder:
         def title(name: str) -> str:
             return prefix + self.words.title(name)
 
-        yield PageBlock("verdict", title("resumen"), view)
+        yield PageBlock("overview", title("resumen"), view)
         yield PageBlock("findings", title("hallazgos"), view)
         yield PageBlock("gaps", title("cobertura_diagnosticos"), view)
         yield PageBlock("columns", title("columnas"), view)
         if heat := charts.heat_map(profile.meta.get("asociaciones") or []):
             yield PageBlock("heat", title("asociaciones"), heat)
-        for name in ("datos_personales", "dependencias", "particiones", "duplicados_aproximados"):
+        if len(personal := profile.datos_personales):
+            yield PageBlock("personal", title("datos_personales"), plain(personal))
+        if len(profile.dependencias):
+            yield from self._table(title("dependencias"), profile.dependencias, folded=True)
+        for name in ("particiones", "duplicados_aproximados"):
             part = getattr(profile, name)
             if part is not None and not (isinstance(part, pd.DataFrame) and part.empty):
                 yield from self.blocks(name, part, prefix, 1)

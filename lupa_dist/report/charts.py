@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-_HEAT_COLUMNS = 25
 _TRENDS = 48
 _SERIES_KEYS = ("nombre", "perfil", "regla", "metrica_instanciada", "columna", "metrica")
 
@@ -15,15 +14,13 @@ _SERIES_KEYS = ("nombre", "perfil", "regla", "metrica_instanciada", "columna", "
 def heat_map(pairs: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     """A square of the columns with the strongest associations."""
     strongest = sorted(pairs, key=lambda pair: -pair["asociacion"])
-    every = list(dict.fromkeys(name for pair in strongest for name in (pair["columna_1"], pair["columna_2"])))
-    if not every:
+    names = list(dict.fromkeys(name for pair in strongest for name in (pair["columna_1"], pair["columna_2"])))
+    if not names:
         return None
-    names = every[:_HEAT_COLUMNS]
     cells = {frozenset((pair["columna_1"], pair["columna_2"])): pair for pair in pairs}
     return {
         "names": names,
         "rows": [[cells.get(frozenset((row, column))) for column in names] for row in names],
-        "total": len(every),
         "sampled": any(pair.get("estado") == "observado_muestra" for pair in pairs),
     }
 

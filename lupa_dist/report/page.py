@@ -55,7 +55,7 @@ def render(results: Sequence[Any], options: ReportOptions) -> str:
     builder = Builder(options, words)
     script = (_TEMPLATES / "report.js").read_text("utf-8")
     moment = options.fecha or datetime.datetime.now(datetime.UTC)
-    return (
+    return words.masks(
         _environment()
         .get_template("page.html")
         .render(

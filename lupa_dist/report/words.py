@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from lupa_dist.messages import Language, Text, catalogue
+from lupa_dist.results.titles import Family, title
 
 LONGEST_CELL = 240
 NOTHING = "—"
+
+_CODE = r"`([\w-]+(?:=[{\[].*[}\]]|[^`]*))`"
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,40 @@ class Words:
         known = f"reporte.parte.{name}" in catalogue()
         return self.say(f"parte.{name}") if known else name.replace("_", " ").capitalize()
 
+    def name(self, family: Family, identifier: str) -> str:
+        return title(family, identifier, self.language)
+
+    def known(self, key: str) -> str | None:
+        return self.say(key) if f"reporte.{key}" in catalogue() else None
+
+    def spans(self, sentence: str) -> list[str]:
+        """Prose and code by turns. The catalogue sets the names of options between backticks."""
+        return re.split(_CODE, sentence)
+
+    def without_code(self, sentence: str) -> str:
+        """For a reader who will set no option.
+
+        >>> Words("en").without_code("Declare it (`clave` or `donde`): it is then checked.")
+        'Declare it: it is then checked.'
+        """
+        return re.sub(rf" \({_CODE}(?:(?:,| or) {_CODE})*\)", "", sentence)
+
     def number(self, value: float, spec: str | None = None) -> str:
         if spec is None:
             whole = isinstance(value, int) or (value.is_integer() and abs(value) < 1e15)
             spec = ",d" if isinstance(value, int) else ",.0f" if whole or 1e5 <= abs(value) < 1e15 else ",.6g"
         written = format(value, spec)
         return written.translate(str.maketrans(",.", ".,")) if self.language == "es" else written
+
+    def quantity(self, value: float) -> str:
+        """A value of a column. One of four digits may be a year or a code, and takes no separator."""
+        return self.number(value, ".6g") if 1000 <= abs(value) < 10_000 else self.number(value)
+
+    def masks(self, page: str) -> str:
+        """With the marks of hidden values, which results write in Spanish, in this language."""
+        for key in ("valor", "evidencia", "clave"):
+            page = page.replace(Words("es").say(f"mascara.{key}"), self.say(f"mascara.{key}"))
+        return page
 
     def share(self, value: float | None) -> str:
         """A percentage that is 0 or 100 only if it really is."""
@@ -54,6 +86,11 @@ class Words:
         if isinstance(value, dict):
             return ", ".join(f"{key}: {self._written(item)}" for key, item in value.items())
         return str(value)
+
+
+def column_title(name: str, place: int) -> str:
+    """A column with no name goes by its place, from 1."""
+    return name if name.strip() else f"#{place + 1}"
 
 
 def visible(text: str) -> str:

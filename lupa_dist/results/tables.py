@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -54,6 +55,14 @@ def _series(cells: list[Any], index: pd.Index, kind: str) -> pd.Series:
 @lru_cache(maxsize=256)
 def _header(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names)
+
+
+def records_by(key: str, rows: pd.DataFrame) -> defaultdict[Any, list[dict[str, Any]]]:
+    """The `plain` records of a table, by their value in one column."""
+    groups = defaultdict(list)
+    for record in plain(rows):
+        groups[record[key]].append(record)
+    return groups
 
 
 def plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lupa_dist.messages import Language, Text, catalogue
 
-Family = Literal["hallazgo", "metrica", "tipo", "severidad", "estado"]
+Family = Literal["hallazgo", "metrica", "tipo", "severidad", "estado", "personal", "convencion"]
 """`hallazgo` holds finding types and the names of checks; `tipo`, the types of columns."""
 
 
@@ -16,5 +16,11 @@ def title(family: Family, identifier: str, language: Language) -> str:
     >>> title("hallazgo", "filas_duplicadas", "en")
     'Duplicate rows'
     """
+    found = titled(family, identifier)
+    return found if isinstance(found, str) else found.render(language)
+
+
+def titled(family: Family, identifier: str) -> Text | str:
+    """`title`, as a parameter of a message."""
     key = f"titulos.{family}.{identifier}"
-    return Text(key).render(language) if key in catalogue() else identifier
+    return Text(key) if key in catalogue() else identifier

@@ -101,8 +101,8 @@ def test_blocks_that_disagree_are_reported(postgres):
     with watching(lambda sql: "LIMIT 1000001" in sql and postgres.run("UPDATE dispar SET x = 5 WHERE x = 3")):
         found = ld.perfilar_dbi(postgres.url, "dispar", metricas="basicos", **FAST)
     assert [gap["motivo"] for gap in gaps(found, "divergencia")] == [
-        "maximo is 3 in SQL and 5 in the 2 rows fetched.",
-        "media is 2 in SQL and 3 in the 2 rows fetched.",
+        "`maximo` is 3 in SQL and 5 in the 2 rows fetched.",
+        "`media` is 2 in SQL and 3 in the 2 rows fetched.",
     ]
 
 

@@ -126,7 +126,7 @@ def test_the_suggested_declaration_can_be_pasted(as_csv, tmp_path):
     suggestions = ld.perfilar(data, diagnosticos=["posible_ausencia_estructural"]).hallazgos["sugerencia"]
     declared = {}
     for text in suggestions:
-        declared |= ast.literal_eval(text.partition("aplicabilidad=")[2].rstrip("."))
+        declared |= ast.literal_eval(text.partition("aplicabilidad=")[2].removesuffix("`)."))
     columns = ld.perfilar(data, aplicabilidad=declared, diagnosticos=False).columnas.set_index("columna")
     assert columns.loc[list(filled), "n_aplicables"].tolist() == [mask.sum() for mask in filled.values()]
     assert columns.loc[list(filled), "n_faltantes"].tolist() == [0, 0, 0, 0]

@@ -37,7 +37,7 @@ def test_values_stay_text(tmp_path):
 
 def test_a_search_that_did_not_run_gives_its_reason(tmp_path):
     found = ld.detectar_duplicados_aproximados(pd.DataFrame({"n": [1.5, 2.5]}))
-    assert found.razon in page(found, tmp_path)
+    assert found.razon.replace("`columnas`", "<code>columnas</code>") in page(found, tmp_path)
 
 
 def test_the_terminal_leads_with_groups(tmp_path):

@@ -11,6 +11,7 @@ import pytest
 import lupa_dist as ld
 from lupa_dist.cli import run
 from lupa_dist.jobs.catalogue import ejecutar_catalogo
+from lupa_dist.results.causes import summarise
 from tests.jobs import loads
 from tests.support import unavailable
 
@@ -68,21 +69,41 @@ def test_it_opens_with_the_findings_and_can_be_filtered_by_keyboard(opened, prof
     page = opened(ld.reportar(profile, archivo=tmp_path / "r.html"))
     severities = profile.hallazgos["severidad"].tolist()
     assert shown(page, "h2")[1:4] == ["Findings", "Not checked", "Columns"]
-    assert shown(page, ".finding .where .badge") == severities
+    assert shown(page, ".priorities b") == [cause.title("en") for cause in summarise(profile).causes[:5]]
+    assert (len(shown(page, ".sheet tbody tr")), shown(page, "pre")) == (11, [])
+    assert len(shown(page, ".finding")) == len(severities) - severities.count("ok")
     page.locator("#search").focus()
-    page.keyboard.type("ESPACIOS_sobr")
-    # The finding, and the one that it explains.
-    assert (shown(page, ".finding h3"), shown(page, ".card h3")) == (["ciudad"] * 2, ["ciudad"])
+    page.keyboard.type("TRAILING spa")
+    assert (shown(page, ".finding h4"), shown(page, ".card h3")) == (["ciudad"], ["ciudad"])
+    page.locator("#search").fill("posible_identificador")
+    assert shown(page, ".finding.ok h4")
     page.locator("#search").fill("")
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")
-    assert shown(page, ".finding .where .badge") == ["error"] * severities.count("error")
+    assert len(shown(page, ".finding")) == len(shown(page, ".finding.error")) == severities.count("error")
+
+
+def test_the_first_page_of_thirty_columns_fits_a_sheet(opened, tmp_path):
+    table = ld.datos_ejemplo()
+    table = table.join(pd.DataFrame(np.random.default_rng(0).normal(size=(len(table), 19))).add_prefix("x"))
+    # A4 less its margins, at 96 pixels an inch.
+    page = opened(ld.reportar(ld.perfilar(table), archivo=tmp_path / "r.html"), viewport={"width": 703, "height": 1032})
+    page.emulate_media(media="print")
+    assert len(shown(page, ".priorities li")) == 5
+    assert page.evaluate("document.querySelector('.overview').getBoundingClientRect().bottom") <= 1032
+
+
+def test_an_example_row_marks_the_offending_cell_on_its_line(opened, tmp_path):
+    (tmp_path / "t.csv").write_text("id,canal\n" + "".join(f"{i},{'web ' if i == 7 else 'web'}\n" for i in range(20)))
+    page = opened(ld.reportar(ld.perfilar(tmp_path / "t.csv"), archivo=tmp_path / "r.html"))
+    assert shown(page, ".examples :is(th, td)") == ["Line", "id", "canal", "9", "7", "web␣"]
+    assert shown(page, ".examples mark") == ["web␣"]
 
 
 def test_the_line_of_code_of_each_finding_runs(opened, profile, tmp_path):
     page = opened(ld.reportar(profile, archivo=tmp_path / "r.html"))
-    looks, remedies = shown(page, ".finding code:first-child"), shown(page, ".finding br + code")
-    assert len(looks) == len(profile.hallazgos)
+    looks, remedies = (page.locator(each).all_text_contents() for each in ("pre code:first-child", "pre br + code"))
+    assert len(looks) == profile.hallazgos["explicado_por"].isna().sum()
     names = {"ld": ld, "perfil": profile, "datos": ld.datos_ejemplo()}
     for line in looks:
         assert len(eval(line, names)) > 0, line
@@ -121,7 +142,7 @@ def test_estimates_are_marked_with_their_bounds(opened, tmp_path):
     )
     row = profile.metricas.set_index("metrica").loc["n_distintos"]
     first = shown(opened(ld.reportar(profile, archivo=tmp_path / "r.html")), ".figures dd")[0]
-    assert first == f"≈ {row.valor:,.0f}\nestimado {row.limite_inferior:,.0f} to {row.limite_superior:,.0f}"
+    assert first == f"≈ {row.valor:,.0f}\nestimated {row.limite_inferior:,.0f} to {row.limite_superior:,.0f}"
 
 
 def test_in_a_notebook_it_leaves_the_page_around_it_alone(opened, profile, tmp_path):
@@ -159,7 +180,7 @@ def test_files_are_replaced_only_on_request(profile, tmp_path, capsys):
     assert run(["perfilar", str(data), "--html", str(data)]) == 2
     assert data.read_bytes() == before
     assert run(["perfilar", str(data), "--html", str(tmp_path / "r.html")]) == 0
-    assert "espacios_sobrantes" in (tmp_path / "r.html").read_text("utf-8")
+    assert "Leading or trailing spaces" in (tmp_path / "r.html").read_text("utf-8")
     with pytest.raises(ld.ErrorOpcion, match="Cannot report a str"):
         ld.reportar("pedidos")
 

@@ -3,7 +3,7 @@
   const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
   // The names of all figures stand in every column's details, and would match any search.
   const textOf = (item) => [...item.children].filter((part) => part.tagName !== "DETAILS").map((part) => part.textContent).join(" ");
-  const items = [...document.querySelectorAll("[data-item]")].map((item) => [item, fold(textOf(item))]);
+  const items = [...document.querySelectorAll("[data-item]")].map((item) => [item, fold(`${textOf(item)} ${item.dataset.words ?? ""}`)]);
 
   function filter() {
     const words = fold(search.value).split(/\s+/).filter(Boolean);
@@ -15,9 +15,9 @@
     }
     const active = words.length > 0 || severity.value !== "";
     matches.value = active ? `${shown} ${matches.dataset.label}` : "";
-    for (const section of document.querySelectorAll("section")) {
-      section.hidden = active && !section.querySelector("[data-item]:not([hidden])");
-    }
+    const holdsOne = (part) => part.querySelector("[data-item]:not([hidden])") !== null;
+    for (const group of document.querySelectorAll("section, [data-group], details.more")) group.hidden = active && !holdsOne(group);
+    for (const folded of document.querySelectorAll("details")) if (holdsOne(folded)) folded.open = active;
   }
 
   form.hidden = false;
