@@ -210,7 +210,8 @@ class Column:
                 return Counts(pa.array(seen + lowest), tally[seen])
         numbers = np.sort(numbers)
         starts = run_starts(numbers)
-        return Counts(pa.array(numbers[starts]), np.diff(starts, append=len(numbers)))
+        counts = np.append(starts[1:], len(numbers)) - starts
+        return Counts(pa.array(numbers if len(starts) == len(numbers) else numbers.take(starts)), counts)
 
     @lazy
     def codes(self) -> np.ndarray:
@@ -225,7 +226,7 @@ class Column:
 
     def spread(self, flagged: np.ndarray) -> np.ndarray:
         """A mask over `distinct` as a mask over the cells."""
-        return np.append(flagged, False)[self.codes] if flagged.any() else np.zeros(len(self), dtype=bool)
+        return np.append(flagged, False).take(self.codes) if flagged.any() else np.zeros(len(self), dtype=bool)
 
     def by_row(self, cells: np.ndarray) -> np.ndarray:
         """A mask over the cells as a mask over the rows: those with some flagged cell."""
@@ -249,14 +250,14 @@ class Column:
         if self._encoded is None:
             return hash_values(self.distinct.values, self.field.nanos)
         first, second = self._encoded_hashes
-        return first[self._tally > 0], second[self._tally > 0]
+        return (first, second) if self._tally.all() else (first[self._tally > 0], second[self._tally > 0])
 
     def hashes(self) -> Hashes:
         """A hash of each cell as stored, whatever was declared of the column. Null equals null."""
         if self._encoded is not None:
             first, second = (np.append(*pair) for pair in zip(self._encoded_hashes, NULL_HASH, strict=True))
             indices = self._encoded[1].astype(np.intp)
-            return first[indices], second[indices]
+            return first.take(indices), second.take(indices)
         first, second = (
             self._nested_hashes() if self.field.kind in NESTED else hash_values(self.numbers, self.field.nanos)
         )

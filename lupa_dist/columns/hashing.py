@@ -30,11 +30,12 @@ _SECOND = np.uint64(0x94D049BB133111EB)
 def mix(words: np.ndarray) -> np.ndarray:
     """SplitMix64 of each 64-bit word."""
     mixed = words.view(np.uint64) + _GOLDEN
-    mixed ^= mixed >> np.uint64(30)
+    shifted = mixed >> np.uint64(30)
+    mixed ^= shifted
     mixed *= _FIRST
-    mixed ^= mixed >> np.uint64(27)
+    mixed ^= np.right_shift(mixed, np.uint64(27), out=shifted)
     mixed *= _SECOND
-    mixed ^= mixed >> np.uint64(31)
+    mixed ^= np.right_shift(mixed, np.uint64(31), out=shifted)
     return mixed
 
 
@@ -76,8 +77,10 @@ def among(hashes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 def combine(cells: Iterable[Hashes]) -> Hashes:
     """One hash per row from the hashes of its cells, of which there is at least one. Their order matters."""
-    first = second = np.zeros(1, dtype=np.uint64)
-    for place, (one, other) in enumerate(cells):
+    sums: list[np.ndarray] = []
+    for place, lanes in enumerate(cells):
         weights = mix(np.array([2 * place, 2 * place + 1], dtype=np.uint64)) | np.uint64(1)
-        first, second = first + one * weights[0], second + other * weights[1]
-    return mix(first), mix(second)
+        sums = sums or [np.zeros_like(lane) for lane in lanes]
+        for total, lane, weight in zip(sums, lanes, weights, strict=True):
+            total += lane * weight
+    return mix(sums[0]), mix(sums[1])

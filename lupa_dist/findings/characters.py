@@ -10,7 +10,7 @@ from lupa_dist.findings.common import of_cells, of_check
 from lupa_dist.findings.registry import column_diagnostic
 from lupa_dist.planner import Chunk
 from lupa_dist.profile.column_facts import ColumnFacts
-from lupa_dist.profile.selectors import CellSelector
+from lupa_dist.profile.selectors import CellSelector, Flagged
 from lupa_dist.profile.statistics.text import repair_state
 from lupa_dist.results.draft import Finding, NotRun, Outcome
 
@@ -46,7 +46,10 @@ def html_entities(column: ColumnFacts) -> list[Finding]:
 @column_diagnostic("codificacion_rota", applies=lambda column: column.count("codificacion_rota") > 0)
 def mojibake(column: ColumnFacts) -> list[Finding]:
     """A value was decoded with the wrong encoding (`JosÃ©`), or holds the replacement character."""
-    return [replace(of_check(column, "codificacion_rota", "error"), repair_state=repair_state(column))]
+    finding = replace(of_check(column, "codificacion_rota", "error"), repair_state=repair_state(column))
+    # Where every suspect turned out broken, the trace need not repair them again to know.
+    are_all = column.count("codificacion_dudosa") == finding.affected
+    return [replace(finding, rows=Flagged(column.field, "codificacion_dudosa")) if are_all else finding]
 
 
 @dataclass(frozen=True, repr=False)

@@ -143,7 +143,7 @@ def _holds(hint: Hint, field: Field, values: Counts, texts: list[str], is_date: 
     if people.share(people.has_name, texts) >= (_LONE_NAMES if hint.needs == "variety" else _NAMES_WITH_HINT):
         return True
     some = Content(content.spaced(values, 200))
-    return hint.needs == "names" and some.share(content.CAPITALISED_WORDS) >= _CONTENT_SHARE
+    return hint.needs == "names" and bool(some.reaching(content.CAPITALISED_WORDS, _CONTENT_SHARE))
 
 
 def _are_flags_or_counts(hint: Hint, field: Field, values: Counts) -> bool:
@@ -186,21 +186,21 @@ def _by_form(field: Field, cells: Content, rules: PrivacyRules, named: str | Non
             return None
         return among.accepted(validator, rules.validator_sample, rules.verified_share)
 
-    if (share := cells.share(content.EMAIL)) >= _CONTENT_SHARE:
+    if share := cells.reaching(content.EMAIL, _CONTENT_SHARE):
         return found("correo", share, "alto")
     for kind, form, validator in (
         ("tarjeta", content.CARD, content.card),
         ("cuenta_bancaria", content.IBAN, content.iban),
     ):
-        if cells.share(form) >= _CONTENT_SHARE and (accepted := verified(validator)):
+        if cells.reaching(form, _CONTENT_SHARE) and (accepted := verified(validator)):
             return found(kind, accepted, "verificado")
-    if named == DOCUMENT or cells.share(content.DOCUMENT) >= _CONTENT_SHARE:
+    if named == DOCUMENT or cells.reaching(content.DOCUMENT, _CONTENT_SHARE):
         for each in _document_validators(rules.validators):
             if accepted := verified(partial(_run_quietly, each)):
                 return found(DOCUMENT, accepted, "verificado")
         some = Content(content.spaced(cells.table, rules.validator_sample))
         for module, form in content.NATIONAL.items() if rules.validators is None else ():
-            if some.share(form) >= _CONTENT_SHARE and (accepted := verified(content.national(module), some)):
+            if some.reaching(form, _CONTENT_SHARE) and (accepted := verified(content.national(module), some)):
                 return found(DOCUMENT, accepted, "verificado")
     for kind, form, power in (
         ("correo", content.SPELT_EMAIL, "debil"),
@@ -209,14 +209,14 @@ def _by_form(field: Field, cells: Content, rules: PrivacyRules, named: str | Non
         ("direccion_ip", content.IP, "medio"),
         ("contacto", f"{content.EMAIL}|{content.PHONE}", "medio"),
     ):
-        if (share := cells.share(form)) >= _CONTENT_SHARE:
+        if share := cells.reaching(form, _CONTENT_SHARE):
             return found(kind, share, power)
-    if (share := cells.share(content.EMAIL)) >= _SOME_EMAILS:
+    if share := cells.reaching(content.EMAIL, _SOME_EMAILS):
         return found("correo", share, "debil")
     # Digits that someone chose to store as text, under a name that explains nothing.
     if field.kind is Kind.TEXT and not field.untyped and not names_something_else(field.name):
-        share = cells.share(content.BARE_DOCUMENT)
-        return found(DOCUMENT, share, "debil", protect=False) if share >= _CONTENT_SHARE else None
+        share = cells.reaching(content.BARE_DOCUMENT, _CONTENT_SHARE)
+        return found(DOCUMENT, share, "debil", protect=False) if share else None
     return None
 
 

@@ -17,6 +17,7 @@ from lupa_dist.validators import luhn, mod97
 from lupa_dist.validators.text import has_form
 
 _PROBED = 24
+_BLOCK = 8192
 
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 SPELT_EMAIL = r"(?i:[^@\s]+(?: ?[(\[] ?(?:at|arroba) ?[)\]] ?| (?:at|arroba) )[\w-]+(?:(?:\.| (?:dot|punto) )\w+)+)"
@@ -55,8 +56,15 @@ class Content:
 
     table: Counts
 
-    def share(self, form: str) -> float:
-        return int(self.table.counts @ has_form(self.table.values, form)) / self.table.total
+    def reaching(self, form: str, least: float) -> float | None:
+        """The share of cells that have a form, if it reaches `least`. The search stops once too many lack it."""
+        total = possible = self.table.total
+        for start in range(0, len(self.table), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            possible -= int(self.table.counts[block] @ ~has_form(self.table.values[block], form))
+            if possible / total < least:
+                return None
+        return possible / total
 
     def accepted(self, validator: Callable[[pa.Array], pa.Array], first: int, least: float) -> float | None:
         """The share of cells that a validator accepts, if it reaches `least`. It is tried on `first` values first.

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Counts, Field
 from lupa_dist.columns.grouping import group_rows
-from lupa_dist.columns.hashing import Hashes, among, hash_bytes
+from lupa_dist.columns.hashing import Hashes, among, byte_lanes, hash_bytes
 from lupa_dist.planner import Chunk, Exchange
 from lupa_dist.profile.selectors import CellSelector, Selector
 from lupa_dist.text.encoding import composed
@@ -140,19 +140,9 @@ def folded(values: pa.Array, fold: Fold) -> pa.Array:
     return pc.ascii_lower(values) if TextValues(values).is_ascii else pc.utf8_lower(values)
 
 
-def _changed(text: TextValues, fold: Fold) -> tuple[np.ndarray, pa.Array]:
-    """The indices of the values that folding changes, and what they become."""
-    at = np.flatnonzero(text.unusual if fold == "nfc" else text.unusual | text.holding(ord("A"), ord("Z")))
-    values = text.pick(at)
-    forms = folded(values, fold)
-    differ = pc.not_equal(forms, values)
-    return at[to_numpy(differ)], forms.filter(differ)
-
-
-def _folded_hashes(hashes: Hashes, changed: np.ndarray, forms: pa.Array) -> Hashes:
-    first, second = (lane.copy() for lane in hashes)
-    first[changed], second[changed] = hash_bytes(forms)
-    return first, second
+def _may_change(text: TextValues, fold: Fold) -> np.ndarray:
+    """The values that folding may change. Most are their own folded form."""
+    return text.unusual if fold == "nfc" else text.unusual | text.holding(ord("A"), ord("Z"))
 
 
 @dataclass(frozen=True)
@@ -167,10 +157,14 @@ class Variants(Exchange[Groups]):
         return self.keyed(chunk.column(self.field).distinct)
 
     def keyed(self, table: Counts) -> pa.Table:
-        own, (changed, forms) = hash_bytes(table.values), _changed(TextValues(table.values), self.fold)
-        first, second = _folded_hashes(own, changed, forms)
+        text = TextValues(table.values)
+        at = np.flatnonzero(_may_change(text, self.fold))
+        forms = folded(values := text.pick(at), self.fold)
+        differ = pc.not_equal(forms, values)
+        changed, (first, second) = at[to_numpy(differ)], (lane.copy() for lane in hash_bytes(table.values))
         variant = np.zeros(len(table), dtype=np.uint64)
-        variant[changed] = own[0][changed]
+        variant[changed] = first[changed]
+        first[changed], second[changed] = hash_bytes(forms.filter(differ))
         return pa.table({"first": first, "second": second, "variant": variant, "count": table.counts})
 
     def reduce(self, rows: pa.Table) -> Groups:
@@ -195,7 +189,9 @@ class InVariants(CellSelector):
     groups: bytes
 
     def of_values(self, values: pa.Array) -> np.ndarray:
-        return in_groups(_folded_hashes(hash_bytes(values), *_changed(TextValues(values), self.fold)), self.groups)
+        text, firsts = TextValues(values), np.frombuffer(self.groups, dtype=np.uint64)[::2]
+        near = _may_change(text, self.fold) | among(byte_lanes(values, 0)[0], firsts)
+        return text.where(near, lambda some: in_groups(hash_bytes(folded(some, self.fold)), self.groups))
 
     def cells(self, chunk: Chunk) -> np.ndarray:
         column = chunk.column(self.field)

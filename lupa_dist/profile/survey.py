@@ -13,6 +13,7 @@ from lupa_dist.arrays import conform, run_starts
 from lupa_dist.columns import Column, Counts, Field, Kind
 from lupa_dist.columns.column import hash_values
 from lupa_dist.columns.field import NUMERIC, value_type
+from lupa_dist.columns.grouping import group_rows
 from lupa_dist.io.dictionaries import bounded_spans, has_long_values
 from lupa_dist.planner import Chunk, Scan
 from lupa_dist.profile.layout import Layout
@@ -28,6 +29,7 @@ _TABLES_BYTES = 256 << 20
 _TABLE_BYTES = 32 << 20
 _SAMPLE_PIECES = 32
 _ALWAYS_NOMINATED_BYTES = 256
+_NO_HASHES = np.zeros(0, dtype=np.uint64)
 
 
 @stored_as("ColumnState")
@@ -209,22 +211,27 @@ class SampleRows(Scan[RowSample]):
             yield chunk.filter((rows >= span.start) & (rows < span.stop))
 
     def _added(self, state: RowSample, chunk: Chunk) -> RowSample:
-        """A cut copies every row, so it waits until there is half a sample to drop."""
-        held = state.joined(self.below(state.ceiling, chunk))
-        is_due = len(held.hashes) > 1.5 * self.max_rows or held.sizes.sum() > 1.5 * self.max_bytes
+        """A cut copies every row, so it waits until there is much to drop."""
+        held = state.joined(self.below(state.ceiling, chunk, state.hashes))
+        is_due = len(held.hashes) > 3 * self.max_rows or held.sizes.sum() > 1.5 * self.max_bytes
         return held.cut() if is_due or held.rows.column(0).num_chunks > _SAMPLE_PIECES else held
 
     def settle(self, state: RowSample) -> RowSample:
         return state.cut()
 
-    def below(self, ceiling: int, chunk: Chunk) -> RowSample:
-        """The rows whose hash is at most `ceiling`, still to be cut."""
+    def below(self, ceiling: int, chunk: Chunk, held: np.ndarray = _NO_HASHES) -> RowSample:
+        """The rows whose hash is at most `ceiling`, still to be cut. It falls if those and the `held` are too many."""
         hashes = chunk.row_hashes(self.hashed)[0]
-        if ceiling == NO_CEILING and len(hashes) > self.max_rows:
-            different = np.sort(hashes)
-            different = different[run_starts(different)]
-            ceiling = int(different[self.max_rows]) - 1 if len(different) > self.max_rows else ceiling
         chosen = np.flatnonzero(hashes <= np.uint64(ceiling))
+        if len(chosen) + len(held) > self.max_rows:
+            different = np.sort(np.append(held, hashes[chosen]))
+            different = different[run_starts(different)]
+            if len(different) > self.max_rows:
+                ceiling = min(ceiling, int(different[self.max_rows]) - 1)
+                chosen = chosen[hashes[chosen] <= np.uint64(ceiling)]
+        if not len(held):
+            # In hash order, distinct rows need no second copy when they are cut.
+            chosen = chosen[group_rows(hashes[chosen]).order]
         rows, copies = take_rows(chunk, self.hashed, chosen), np.ones(len(chosen), dtype=np.int64)
         frequent = None if ceiling == NO_CEILING else Frequent.of(hashes, None, partial(self._fetch, chunk))
         return RowSample(

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
-from lupa_dist.columns import Field
+from lupa_dist.columns import Counts, Field
+from lupa_dist.columns.hashing import among, mix
 from lupa_dist.planner import Chunk, Scan
 from lupa_dist.profile.inference import AsQuantities
 from lupa_dist.states.tally import Tally
@@ -48,12 +49,14 @@ class Frequencies(Scan[Tally]):
 
     def of(self, chunk: Chunk) -> Tally:
         column = chunk.column(self.field)
-        distinct = column.distinct
-        wanted = pa.array(self.values, distinct.values.type)
-        if column.in_numpy and len(distinct):
-            near = np.searchsorted(to_numpy(distinct.values), to_numpy(wanted))
-            distinct = distinct.take(np.unique(near.clip(max=len(distinct) - 1)))
-        places = pc.index_in(distinct.values, wanted)
+        if column.in_numpy:
+            # A few values are sought, so the cells are sifted and not sorted.
+            numbers = np.array(self.values, column.numbers.dtype)
+            near = among(mix(column.numbers), mix(numbers)) & column.present
+            distinct = Counts(pa.array(column.numbers[near]), np.ones(np.count_nonzero(near), np.int64))
+        else:
+            distinct = column.distinct
+        places = pc.index_in(distinct.values, pa.array(self.values, distinct.values.type))
         counts = np.zeros(len(self.values), dtype=np.int64)
         np.add.at(counts, to_numpy(places.drop_null()), distinct.counts[to_numpy(places.is_valid())])
         return Tally({"counts": counts})

@@ -160,6 +160,12 @@ def html_entities(values: TextValues) -> np.ndarray:
     return values.matching(HTML_ENTITY, values.holding(ord("&"), ord("&")))
 
 
+@check("codificacion_dudosa")
+def suspected_mojibake(values: TextValues) -> np.ndarray:
+    """What ftfy is asked about. It is far cheaper to find than what it would change."""
+    return values.get(encoding.suspects)
+
+
 @check("codificacion_rota", examples=True)
 def mojibake(values: TextValues) -> np.ndarray:
     return values.get(encoding.repair_states) != encoding.SOUND

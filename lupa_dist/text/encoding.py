@@ -55,6 +55,6 @@ def repair(suspected: pa.Array) -> tuple[np.ndarray, pa.Array]:
 
 def repair_states(values: TextValues) -> np.ndarray:
     states = np.zeros(len(values), dtype=np.int8)
-    if len(at := np.flatnonzero(suspects(values))):
+    if len(at := np.flatnonzero(values.get(suspects))):
         states[at] = repair(values.pick(at))[0]
     return states
