@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,9 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
-from lupa_dist.text.values import TextValues
+from lupa_dist.text.values import TextValues, blocks
 
-_BLOCK = 1 << 17
 _DROPPED = 0xFF
 """No byte of UTF-8."""
 _OWN_BYTES = np.repeat(np.array([0xFFFF, 0xFFFFFF, 0xFFFFFFFF], np.uint32), [0xE0, 0x10, 0x10])
@@ -86,16 +84,14 @@ def _written(classed: bytearray, offsets: np.ndarray, expand: bool) -> pa.Array:
 
 
 def _collapsed(data: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With each run of a class as its symbol and `+`. It goes by blocks of values, which stay in the CPU's cache."""
-    cuts = np.unique(np.append(np.searchsorted(offsets, np.arange(0, len(data), _BLOCK)), len(offsets) - 1))
+    """With each run of a class as its symbol and `+`."""
     pieces, ends, size = [], np.zeros_like(offsets), 0
-    for first, last in pairwise(cuts.tolist()):
-        block, bounds = data[offsets[first] : offsets[last]], offsets[first : last + 1] - offsets[first]
+    for span, block, bounds in blocks(data, offsets):
         later, repeats = block[1:], np.zeros(len(block) + 2, dtype=bool)
         repeats[2:-1] = (later == block[:-1]) & ((later == ord("9")) | ((later | 0x20) == ord("a")))
         repeats[1:][bounds] = False
         kept = np.flatnonzero(~(repeats[1:-1] & repeats[:-2]))
         pieces.append((block - repeats[1:-1].view(np.uint8) * (block - np.uint8(ord("+")))).take(kept))
-        ends[first : last + 1] = size + np.searchsorted(kept, bounds)
+        ends[1:][span] = size + np.searchsorted(kept, bounds[1:])
         size += len(kept)
     return np.concatenate(pieces), ends

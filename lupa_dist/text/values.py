@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +28,20 @@ def byte_set(characters: str | bytes) -> np.ndarray:
 
 DIGITS = "0123456789"
 _IS_TRIMMED = byte_set(TRIMMED)
+_BLOCK_BYTES = 1 << 18
+
+Block = tuple[slice, np.ndarray, np.ndarray]
+
+
+def blocks(data: np.ndarray, offsets: np.ndarray) -> list[Block]:
+    """Runs of values small enough to stay in the CPU's cache: the span of each, its bytes, and its own offsets."""
+    if len(data) <= _BLOCK_BYTES:
+        return [(slice(0, len(offsets) - 1), data, offsets)]
+    cuts = np.searchsorted(offsets, np.arange(0, len(data), _BLOCK_BYTES, dtype=np.int32))
+    return [
+        (slice(first, last), data[offsets[first] : offsets[last]], offsets[first : last + 1] - offsets[first])
+        for first, last in pairwise(np.unique(np.append(cuts, len(offsets) - 1)).tolist())
+    ]
 
 
 class TextValues:
@@ -71,6 +86,10 @@ class TextValues:
     def _byte_range(self) -> tuple[int, int]:
         return (int(self.data.min()), int(self.data.max())) if len(self.data) else (255, 0)
 
+    @lazy
+    def _blocks(self) -> list[Block]:
+        return blocks(self.data, self.offsets)
+
     def holding(self, low: int, high: int) -> np.ndarray:
         """Values with a byte in this closed range."""
         memo = self._visible if low > ord(" ") else self._memo
@@ -83,20 +102,15 @@ class TextValues:
         mask, (least, greatest) = self.nothing(), self._byte_range
         if high < least or low > greatest:
             return mask
-        if low == high:
-            hits = self.data == low
-        elif high >= greatest:
-            hits = self.data >= low
-        else:
-            shifted = self.data - np.uint8(low)
-            hits = np.less_equal(shifted, high - low, out=shifted.view(bool))
-        if not (found := np.count_nonzero(hits)):
-            return mask
-        if found < len(self) // 4:
-            mask[np.searchsorted(self.offsets, np.flatnonzero(hits).astype(np.int32), "right") - 1] = True
-        else:
-            filled = self.sizes > 0
-            mask[filled] = np.logical_or.reduceat(hits, self.offsets[:-1][filled])
+        for span, data, bounds in self._blocks:
+            hits = (
+                data == low if low == high else data >= low if high >= greatest else data - np.uint8(low) <= high - low
+            )
+            if (found := np.count_nonzero(hits)) > len(bounds) // 4:
+                filled = bounds[1:] > bounds[:-1]
+                mask[span][filled] = np.logical_or.reduceat(hits, bounds[:-1][filled])
+            elif found:
+                mask[span][np.searchsorted(bounds, np.flatnonzero(hits).astype(np.int32), "right") - 1] = True
         return mask
 
     @property
