@@ -76,8 +76,14 @@ class Chunk:
     def row_hashes(self, fields: tuple[Field, ...]) -> Hashes:
         """A 128-bit hash of each row's cells in these fields. Null equals null."""
         if fields not in self._row_hashes:
-            self._row_hashes[fields] = combine(self.column(field).hashes() for field in fields)
+            self._row_hashes[fields] = combine(map(self._cell_hashes, fields))
         return self._row_hashes[fields]
+
+    def _cell_hashes(self, field: Field) -> Hashes:
+        """Short of room, a column would be forgotten before its next use, so its repeats are not looked for."""
+        if self.room is None or field in self._memo:
+            return self.column(field).hashes()
+        return Column(field, self.data.column(self._places[field.index]), loose=True).hashes()
 
     @lazy
     def _sizes(self) -> list[int]:

@@ -25,6 +25,7 @@ def test_a_chunk_short_of_room_forgets_columns_and_gives_the_same_answers():
     first = tight.column(fields[0])
     assert tight.column(fields[0]) is first
     assert np.array_equal(tight.row_hashes(fields), roomy.row_hashes(fields))
+    assert [len(tight.column(field).distinct) for field in fields] == [2, 2, 30]
     assert tight.column(fields[0]) is not first
 
 
