@@ -11,12 +11,13 @@ from lupa_dist.backends.call import Call
 from lupa_dist.backends.cleaned_frames import CleanedFrames
 from lupa_dist.backends.destinations import Destinations
 from lupa_dist.backends.opening import as_given
+from lupa_dist.cleanup.actions import LAYOUT
 from lupa_dist.cleanup.binding import active_work
 from lupa_dist.cleanup.declared import add_declared
 from lupa_dist.cleanup.execution import Execution
 from lupa_dist.cleanup.options import ApplyOptions
 from lupa_dist.cleanup.outcome import CleanupOutcome
-from lupa_dist.cleanup.plan import LAYOUT, PlanLimpieza, settle_decisions
+from lupa_dist.cleanup.plan import PlanLimpieza, settle_decisions
 from lupa_dist.cleanup.result import Frames, Removed, ResultadoLimpieza, log_as_arrow, log_of
 from lupa_dist.engine import Table
 from lupa_dist.engine.options import RunOptions

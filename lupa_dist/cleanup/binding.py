@@ -9,7 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from lupa_dist.cleanup.plan import Action, PlanLimpieza, not_ready
+from lupa_dist.cleanup.actions import Action
+from lupa_dist.cleanup.plan import PlanLimpieza, not_ready
 from lupa_dist.cleanup.recipe import Refusal
 from lupa_dist.cleanup.strategies import COPIES, MATCHED_COLUMNS, STRATEGIES, family, parsed
 from lupa_dist.columns import Field

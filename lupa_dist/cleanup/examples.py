@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lupa_dist.cleanup.actions import Action
 from lupa_dist.cleanup.binding import Binding
 from lupa_dist.cleanup.learning import INHERITED
-from lupa_dist.cleanup.plan import Action, PlanLimpieza
+from lupa_dist.cleanup.plan import PlanLimpieza
 from lupa_dist.columns import Field
 from lupa_dist.columns.display import value_text
 from lupa_dist.columns.field import NESTED

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
+from lupa_dist.cleanup.actions import LAYOUT, Action
 from lupa_dist.cleanup.binding import bind
 from lupa_dist.cleanup.examples import examples_of
-from lupa_dist.cleanup.plan import LAYOUT, Action, PlanLimpieza, decide, settle_decisions
+from lupa_dist.cleanup.plan import PlanLimpieza, decide, settle_decisions
 from lupa_dist.cleanup.strategies import DO_NOTHING, family
 from lupa_dist.engine import Table
 from lupa_dist.errors import ErrorOpcion, did_you_mean

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from lupa_dist.cleanup import names
+from lupa_dist.cleanup.actions import LAYOUT, Action, new_action
 from lupa_dist.cleanup.plan_text import save
 from lupa_dist.cleanup.strategies import (
     COPIES,
@@ -25,24 +26,16 @@ from lupa_dist.cleanup.strategies import (
     parsed,
 )
 from lupa_dist.errors import ErrorOpcion, did_you_mean
-from lupa_dist.messages import Text
 from lupa_dist.privacy.protection import Protection, is_masked
 from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import layout, plain, table
 from lupa_dist.tags import stored_as
-
-LAYOUT = layout(
-    "id_accion columna hallazgo grupo decision_grupo recomendacion_grupo estrategia recomendada:flag "
-    "severidad_origen evidencia justificacion n_afectadas:count unidad_conteo reversible:flag destructiva:flag "
-    "estado estado_reparacion aplicar:flag orden:count parametros id_hallazgo"
-)
 
 _WITHHELD = (*REVEALING, "valores_nulos", "donde")
 _GROUPS = layout(
     "grupo rechazado:flag n_filas:count probabilidad_minima:real distancia_maxima:real filas claves evidencia"
 )
 
-Action = dict[str, Any]
 Choice = str | Sequence[str] | None
 
 
@@ -234,24 +227,6 @@ class PlanLimpieza(Shown):
     def __repr__(self) -> str:
         on, destructive = (int(self.acciones[name].sum()) for name in ("aplicar", "destructiva"))
         return f"<PlanLimpieza {self.meta['nombre']!r}: {len(self)} actions, {on} on, {destructive} destructive>"
-
-
-def new_action(name: str, column: str | None, language: Any) -> Action:
-    """An action as the catalogue has it."""
-    kind = family(name)
-    strategy = STRATEGIES[kind]
-    return dict.fromkeys(LAYOUT) | {
-        "columna": column,
-        "estrategia": name,
-        "recomendada": strategy.default in ("on", "recommended"),
-        "justificacion": Text(f"limpieza.accion.{kind}").render(language),
-        "reversible": strategy.risk == "reversible",
-        "destructiva": strategy.destructive,
-        "estado": "informativa" if strategy.default == "advice" else "lista",
-        "aplicar": strategy.default == "on",
-        "orden": strategy.order,
-        "parametros": {},
-    }
 
 
 def default_parameters(name: str, column: str | None, columns: Sequence[str]) -> dict[str, Any]:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
-from lupa_dist.cleanup.plan import LAYOUT, PlanLimpieza, new_action
+from lupa_dist.cleanup.actions import LAYOUT, Action, new_action
+from lupa_dist.cleanup.plan import PlanLimpieza
+from lupa_dist.cleanup.plan_entries import Entry, in_numbered_order, restored
 from lupa_dist.cleanup.plan_text import FORMAT_VERSION
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.messages import Language
@@ -26,7 +28,22 @@ class _Column(_Strict):
     tipo: str
 
 
-class _Action(_Strict):
+class _Detail(_Strict):
+    hallazgo: str | None = None
+    grupo: str | None = None
+    decision_grupo: Literal["pendiente", "recomendada", "desactivada", "elegida", "omitida"] = "pendiente"
+    recomendacion_grupo: str | None = None
+    recomendada: bool = False
+    severidad_origen: str | None = None
+    reversible: bool = False
+    estado_reparacion: str | None = None
+    orden: int = 0
+    id_hallazgo: str | None = None
+
+
+class _Action(_Detail):
+    """Version 1 has the details beside the rest."""
+
     id_accion: str
     aplicar: StrictBool
     estrategia: str
@@ -34,20 +51,12 @@ class _Action(_Strict):
     parametros: dict[str, Any] | None = None
     estado: Literal["lista", "bloqueada", "informativa"] = "lista"
     justificacion: str | None = None
+    nota: str | None = None
     evidencia: str | None = None
-    hallazgo: str | None = None
-    grupo: str | None = None
-    decision_grupo: Literal["pendiente", "recomendada", "desactivada", "elegida", "omitida"] = "pendiente"
-    recomendacion_grupo: str | None = None
-    recomendada: bool = False
-    severidad_origen: str | None = None
     n_afectadas: int | None = None
     unidad_conteo: str | None = None
-    reversible: bool = False
     destructiva: bool = False
-    estado_reparacion: str | None = None
-    orden: int = 0
-    id_hallazgo: str | None = None
+    detalle: _Detail = Field(default_factory=_Detail)
 
 
 class _Document(_Strict):
@@ -61,18 +70,26 @@ class _Document(_Strict):
     opciones: dict[str, Any] = {}
     acciones: list[_Action]
     esquema: list[_Column]
+    secuencia: list[str] = []
+    """The order of the plan's table, where it is not that of the ids."""
 
 
 def load(path: Path) -> PlanLimpieza:
     document = _validated(_read(path), path)
-    rows = [
-        new_action(each.estrategia, each.columna, document.idioma) | each.model_dump(exclude_unset=True)
-        for each in document.acciones
-    ]
-    for row in rows:
-        row |= {"parametros": row["parametros"] or {}, "grupo": row["grupo"] or row["id_accion"]}
-    meta = document.model_dump(exclude={"version_plan", "acciones", "esquema"})
+    entries = [each.model_dump(exclude_unset=True) for each in document.acciones]
+    if document.version_plan == 1:
+        rows = [_of_version_1(entry, document.idioma) for entry in entries]
+    else:
+        places = {name: place for place, name in enumerate(document.secuencia)}
+        ordered = sorted(in_numbered_order(entries), key=lambda entry: places.get(entry["id_accion"], len(places)))
+        rows = restored(ordered, document.idioma)
+    meta = document.model_dump(exclude={"version_plan", "acciones", "esquema", "secuencia"})
     return PlanLimpieza(table(rows, LAYOUT), [(each.columna, each.tipo) for each in document.esquema], meta)
+
+
+def _of_version_1(entry: Entry, language: Language) -> Action:
+    row = new_action(entry["estrategia"], None, language) | entry
+    return row | {"parametros": row["parametros"] or {}, "grupo": row["grupo"] or row["id_accion"]}
 
 
 def _read(path: Path) -> Any:
@@ -94,8 +111,8 @@ def _read(path: Path) -> Any:
 def _validated(document: Any, path: Path) -> _Document:
     if not isinstance(document, dict) or "version_plan" not in document:
         raise ErrorEntrada(f"{path} is not a cleanup plan: it has no version_plan. Write one with plan.guardar().")
-    if str(document["version_plan"]) != str(FORMAT_VERSION):
-        raise ErrorEntrada(f"{path} is not a plan of version {FORMAT_VERSION}. Upgrade lupa-dist to read it.")
+    if str(document["version_plan"]) not in map(str, range(1, FORMAT_VERSION + 1)):
+        raise ErrorEntrada(f"{path} is not a plan of version 1 to {FORMAT_VERSION}. Upgrade lupa-dist to read it.")
     try:
         return _Document.model_validate(document)
     except ValidationError as error:

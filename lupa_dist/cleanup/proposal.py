@@ -8,14 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from lupa_dist.cleanup import names
+from lupa_dist.cleanup.actions import LAYOUT, Action, new_action
 from lupa_dist.cleanup.code_names import may_be_code
 from lupa_dist.cleanup.declared import markers_by_column
 from lupa_dist.cleanup.learning import INHERITED
-from lupa_dist.cleanup.plan import LAYOUT, Action, PlanLimpieza, default_parameters, new_action
+from lupa_dist.cleanup.plan import PlanLimpieza, default_parameters
 from lupa_dist.cleanup.strategies import (
     COPIES,
     DECLARED,
-    DO_NOTHING,
     EXACT_COPIES,
     NEAR_COPIES,
     STRATEGIES,
@@ -26,6 +26,7 @@ from lupa_dist.cleanup.strategies import (
 from lupa_dist.columns.declarations import declarations
 from lupa_dist.columns.notation import Notation
 from lupa_dist.messages import Text
+from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.results.profile import Perfil
 from lupa_dist.results.tables import plain, table
@@ -82,6 +83,7 @@ _CONVERTIBLE = ("entero", "doble", "logico", "fecha", "fecha-hora")
 _MEASURED = ("entero", "doble", "fecha", "fecha-hora", "hora")
 _INNER = {"estructura": ".", "lista": "[]", "mapa": "{"}
 _DETERMINANTS = 3
+_EXAMPLES = 2
 
 
 def block(action: Action, reason: str, language: Any, **parameters: object) -> None:
@@ -197,11 +199,22 @@ class Proposal:
     def _types(self, treated: set[str]) -> list[Group]:
         """In a format without types, each column gets the one that the profile read, with or without a finding."""
         return [
-            [self._action("convertir_tipo", self._finding(name, None), name)]
+            [self._action("convertir_tipo", self._finding(name, None) | {"evidencia": self._examples(name)}, name)]
             for name, notation in self.notations.items()
             if notation.untyped and name not in treated
             if self.columns.get(name, {}).get("tipo_inferido") in _CONVERTIBLE
         ]
+
+    def _examples(self, name: str) -> str | None:
+        """Common values of a column that a conversion would read, as the profile masked them."""
+        frequent, patterns = self.profile.frecuencias, plain(self.profile.patrones.get(name)) or ()
+        values = frequent["valor"][frequent["columna"] == name].tolist()
+        values += [value for pattern in patterns for value in pattern["ejemplos"]]
+        if name in self.protected:
+            return Protection().evidence("", self.language, name)
+        is_flag = self.columns[name]["tipo_inferido"] == "logico"
+        shown = [repr(value) for value in dict.fromkeys(values) if is_flag or any(map(str.isdigit, value))]
+        return Text("limpieza.ejemplos", valores=shown[:_EXAMPLES]).render(self.language) if shown else None
 
     def _markers(self, action: Action, column: Record) -> list[Group]:
         """Only those that cannot be a value of the column start on."""
@@ -356,19 +369,6 @@ def _is_about_type(action: Action) -> bool:
 
 def _lacks(action: Action) -> bool:
     return bool(parsed(action["estrategia"], action["parametros"], action["estrategia"]).lacking())
-
-
-def recommend(rows: list[Action]) -> None:
-    """Give each group its recommendation, and the decision that follows from what is on."""
-    advised = {row["grupo"]: row for row in rows if row["recomendada"]}
-    for row in rows:
-        if best := advised.get(row["grupo"]):
-            decision = "recomendada" if best["aplicar"] else "pendiente"
-            row |= {"recomendacion_grupo": best["estrategia"], "decision_grupo": decision}
-        elif row["hallazgo"] == "constante":
-            row |= {"recomendacion_grupo": DO_NOTHING, "decision_grupo": "recomendada"}
-        else:
-            row["decision_grupo"] = "pendiente"
 
 
 def _outermost(columns: list[Record]) -> Iterator[tuple[str, str]]:

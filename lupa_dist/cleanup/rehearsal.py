@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from lupa_dist.cleanup.actions import Action
 from lupa_dist.cleanup.binding import ActiveAction, bind
 from lupa_dist.cleanup.chains import Chains, learnt_parameters, on_one_column
 from lupa_dist.cleanup.dependencies import DependencyStep
 from lupa_dist.cleanup.lookups import learn_lookups
 from lupa_dist.cleanup.notations import CountCleanedForms, convention_of, reading_of
-from lupa_dist.cleanup.plan import Action, PlanLimpieza
+from lupa_dist.cleanup.plan import PlanLimpieza
 from lupa_dist.cleanup.proposal import SURE_MARKERS, block, hold
 from lupa_dist.cleanup.recipe import Audit, Recipe
 from lupa_dist.cleanup.safety import Safety
@@ -131,6 +132,8 @@ class Rehearsal:
         found, waiting = self._checked(converting), []
         for work in converting:
             safety = found.get(work.id, Safety())
+            if work.id in found:
+                work.row |= {"n_afectadas": safety.tally["celdas"], "unidad_conteo": "fila"}
             is_whole = not safety.losses or self._widened(work, safety)
             doubts = safety.doubts(work.options, self.fields[self._index(work)].notation)
             if doubts:

@@ -20,6 +20,9 @@ from lupa_dist.yaml_words import WordsLoader
 F = TypeVar("F", bound=Callable[..., Any])
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of the summary.")
+everything_flag = click.option(
+    "--todo", "everything", is_flag=True, help="Print everything that the summary only counts, and cut no text."
+)
 html_flag = click.option(
     "--html",
     metavar="FILE",

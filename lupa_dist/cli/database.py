@@ -31,7 +31,14 @@ def wants_database(location: str, options: Mapping[str, Any]) -> bool:
 
 
 def profile_database(
-    url: str, options: Mapping[str, Any], gate: GateOptions, *, as_json: bool, html: Path | None, plan: bool
+    url: str,
+    options: Mapping[str, Any],
+    gate: GateOptions,
+    *,
+    as_json: bool,
+    html: Path | None,
+    plan: bool,
+    everything: bool,
 ) -> tuple[list[str], list[str]]:
     """Print the plan or the profile, and give the gate's notes and failures. What was not read does not pass."""
     from lupa_dist.api.databases import perfilar_dbi, plan_perfilado_dbi
@@ -59,12 +66,13 @@ def profile_database(
     if as_json:
         print_json(profile.a_json())
     else:
-        _print(profile)
+        _print(profile, everything)
     return notes, failures
 
 
-def _print(profile: Any) -> None:
-    from lupa_dist.cli.terminal import console, print_profile, print_table, styled
+def _print(profile: Any, everything: bool) -> None:
+    from lupa_dist.cli.profile_terminal import print_profile
+    from lupa_dist.cli.terminal import console, print_table, styled
 
     out, summary = console(), profile.resumen_tabla
     meta = summary.meta
@@ -84,7 +92,7 @@ def _print(profile: Any) -> None:
     if profile.perfil_muestra is not None:
         out.print()
         heading("filas")
-        print_profile(profile.perfil_muestra)
+        print_profile(profile.perfil_muestra, everything)
 
 
 def _cell(column: Mapping[str, Any], name: str) -> str:

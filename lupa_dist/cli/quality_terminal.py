@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
+from typing import Any
+
+from rich.text import Text as Styled
 
 from lupa_dist.analysis.result import Analisis
-from lupa_dist.cli.terminal import console, print_profile, print_table, styled
+from lupa_dist.cli.profile_terminal import print_profile
+from lupa_dist.cli.terminal import Screen, console, percentage, print_table, styled
 from lupa_dist.quality.evaluation import STATES, Evaluacion
 from lupa_dist.quality.words import say
 from lupa_dist.results.tables import plain
+from lupa_dist.results.titles import title
 
 _STYLES = dict(zip(STATES, ("bold red", "bold yellow", "yellow", "yellow", "green"), strict=True))
 
@@ -30,24 +34,44 @@ def print_evaluation(evaluation: Evaluacion) -> None:
     out.print(styled(" ".join([say("terminal.resumen", language, **counts), *others]), "bold"))
 
 
-def print_analysis(analysis: Analisis) -> None:
-    print_profile(analysis.perfil)
-    out, word = console(), partial(_word, analysis)
-    if components := plain(analysis.tablero.componentes):
-        out.print(styled(""), styled(word("tablero"), "bold underline"), sep="\n")
-        rows = (
-            [c["dimension"], c["metrica"], c["objeto"], c["motivo"] if c["valor"] is None else f"{c['valor']:.6g}"]
-            for c in components
-        )
-        print_table(out, [word(key) for key in ("dimension", "metrica", "objeto", "valor")], rows, right=[3])
+def print_analysis(analysis: Analisis, everything: bool) -> None:
+    """The scorecard has a line for each dimension or, with `everything`, for each measure."""
+    language = analysis.meta["idioma"]
+    screen, components = Screen(language, everything), plain(analysis.tablero.componentes)
+    lines: list[Styled] = []
+    if components:
+        lines += [Styled(), *screen.lines(say("terminal.tablero", language), "bold")]
+    for dimension in dict.fromkeys(each["dimension"] for each in components):
+        lines += _dimension(screen, dimension, [each for each in components if each["dimension"] == dimension])
     if warnings := plain(analysis.advertencias):
-        out.print(styled(""), styled(word("advertencias"), "bold underline"), sep="\n")
-        for warning in warnings:
-            out.print(styled(f"{warning['componente']}: {warning['descripcion']}"))
+        lines += [Styled()] * everything
+        lines += screen.lines(screen.say("advertencias", n=len(warnings)), "bold" if everything else "dim")
+    for warning in warnings if everything else ():
+        lines += screen.lines(f"{warning['componente']}: {warning['descripcion']}", indent=2)
+    print_profile(analysis.perfil, everything, lines)
     if analysis.evaluacion:
-        out.print()
+        screen.out.print()
         print_evaluation(analysis.evaluacion)
 
 
-def _word(analysis: Analisis, key: str) -> str:
-    return say(f"terminal.{key}", analysis.meta["idioma"])
+def _dimension(screen: Screen, name: str | None, components: list[dict[str, Any]]) -> list[Styled]:
+    measured = [each for each in components if each["valor"] is not None]
+    told = [screen.say("medidas", n=len(measured))]
+    if len(measured) < len(components):
+        told.append(screen.say("sin_medir", n=len(components) - len(measured)))
+    if scores := [(score, each["objeto"]) for each in measured if (score := _score(each)) is not None]:
+        score, where = min(scores, key=lambda pair: pair[0])
+        lowest = screen.say("peor", valor=percentage(score, screen.language), objeto=where)
+        told.append(screen.say("sin_defectos") if score == 1 else lowest)
+    label = title("dimension", name, screen.language) if name else screen.say("sin_dimension")
+    lines = screen.lines(f"{label}: {'; '.join(told)}", indent=2)
+    for each in components if screen.everything else ():
+        value = each["motivo"] if each["valor"] is None else f"{each['valor']:.6g}"
+        lines += screen.lines(f"{each['metrica']}, {each['objeto']}: {value}", "dim", indent=4)
+    return lines
+
+
+def _score(component: dict[str, Any]) -> float | None:
+    """The share that conforms, where the measure is one."""
+    value, is_share = component["valor"], component["tipo_resultado"] in ("booleano", "real")
+    return {"conformidad": value, "defecto": 1 - value}.get(component["orientacion"]) if is_share else None

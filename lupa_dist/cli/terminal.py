@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text as Styled
 
 from lupa_dist.messages import Language, Text
-from lupa_dist.results.profile import Perfil
-from lupa_dist.results.tables import plain
 
 SEVERITY_STYLES = {"error": "bold red", "sospechoso": "yellow", "ok": "green"}
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_SHOWN = 60
-_CELL = 24
+_ASCII = str.maketrans({"…": "...", "·": "|", "\u2013": "-", "±": "+/-"})
+_LABEL = 9
 
 
 def styled(value: object, style: str = "") -> Styled:
@@ -27,9 +26,23 @@ def styled(value: object, style: str = "") -> Styled:
     return Styled(_CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text), style)
 
 
+def percentage(share: float, language: Language) -> str:
+    """Only none is 0%, and only all is 100%.
+
+    >>> [percentage(share, "en") for share in (0, 1e-6, 0.426, 0.99999, 1)]
+    ['0%', '<0.1%', '42.6%', '>99.9%', '100%']
+    """
+    if share in (0, 1):
+        return f"{share:.0%}"
+    near = min(max(share, 0.001), 0.999)
+    return "<" * (share < near) + ">" * (share > near) + Text("terminal.porcentaje", valor=near).render(language)
+
+
 def console() -> Console:
+    """A log or a pipe gets 120 columns, unless `COLUMNS` says otherwise."""
     terminal = Console(highlight=False)
-    return terminal if terminal.is_terminal else Console(highlight=False, width=max(terminal.width, 120))
+    has_width = terminal.is_terminal or os.environ.get("COLUMNS", "").isdigit()
+    return terminal if has_width else Console(highlight=False, width=max(terminal.width, 120))
 
 
 def print_table(
@@ -43,70 +56,55 @@ def print_table(
     out.print(table)
 
 
-def print_profile(profile: Perfil) -> None:
-    """Worst findings first, then the columns with their estimates marked, then the checks that did not run."""
-    out, meta, general = console(), profile.meta, profile.general
-    language: Language = meta["idioma"]
+class Screen:
+    """Makes lines that fit the terminal's width and encoding, so that they can be counted before they are printed."""
 
-    def say(key: str, **parameters: object) -> str:
-        return Text(f"terminal.{key}", **parameters).render(language)
+    def __init__(self, language: Language, everything: bool = False) -> None:
+        self.language = language
+        self.everything = everything
+        """Whether `--todo` was given, and so no text is cut."""
+        self.out = console()
+        self.width = max(self.out.width, 40)
+        self.is_unicode = not self.out.options.ascii_only
 
-    def section(key: str, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        out.print()
-        cut = say("cortado", n=_SHOWN) if len(records) > _SHOWN else ""
-        out.print(styled(f"{say(key)} ({len(records)}){cut}", "bold underline"))
-        return records[:_SHOWN]
+    def say(self, key: str, **parameters: object) -> str:
+        return Text(f"terminal.{key}", **parameters).render(self.language)
 
-    sizes = {"filas": general["filas"], "columnas": general["columnas"], "pasadas": meta["n_pasadas"]}
-    out.print(styled(say("titulo", nombre=meta["nombre"] or say("tabla"), motor=meta["motor"], **sizes), "bold"))
-    for key in ("donde", "fraccion"):
-        if meta[key] not in (None, 1):
-            out.print(styled(say(key, valor=meta[key]), "yellow"))
-    if incremental := meta.get("incremental"):
-        out.print(
-            styled(
-                say("incremental", n=meta["filas_leidas"], motivo=incremental.get("motivo") or incremental["modo"]),
-                "dim",
-            )
-        )
-    if findings := section("hallazgos", plain(profile.hallazgos)):
-        headers = [say("severidad"), say("columna"), say("hallazgo")]
-        print_table(out, headers, (_finding(each, say) for each in findings))
-    columns = section("columnas", plain(profile.columnas))
-    headers = [say(key) for key in ("columna", "tipo", "faltantes", "distintos", "minimo", "mediana", "maximo")]
-    print_table(out, headers, map(_column, columns), right=range(2, 7))
-    if any(each["metricas_estimadas"] for each in columns):
-        out.print(styled(say("estimado"), "dim"))
-    if gaps := section("no_comprobado", plain(profile.cobertura_diagnosticos)):
-        rows = ([each["diagnostico"], each["columna"], each["motivo"]] for each in gaps)
-        print_table(out, [say("diagnostico"), say("columna"), say("motivo")], rows)
+    def safe(self, text: object) -> str:
+        shown = styled(text).plain
+        shown = shown if self.is_unicode else shown.translate(_ASCII)
+        return shown.encode(self.out.encoding, "backslashreplace").decode(self.out.encoding)
 
+    def cut(self, text: object, width: int) -> str:
+        shown, dots = self.safe(text), self.safe("…")
+        return shown if cell_len(shown) <= width else set_cell_size(shown, max(width - len(dots), 0)).rstrip() + dots
 
-def _finding(finding: dict[str, Any], say: Any) -> list[Styled]:
-    notes = [finding["estado"]] if finding["estado"] != "calculado" else []
-    notes += [say("aceptado")] if finding.get("aceptado") else []
-    notes += [say("explicado", causa=cause.rpartition("-")[0])] if (cause := finding.get("explicado_por")) else []
-    text = styled(finding["tipo_hallazgo"] + "".join(f" ({note})" for note in notes), "bold")
-    text = Styled.assemble(text, ": ", styled(finding["descripcion"]), "\n", styled(finding["evidencia"], "dim"))
-    trace = finding["trazabilidad"]
-    rows = [", ".join(map(str, key.values())) for key in trace["claves"]] or trace["indices_fila"]
-    if rows:
-        listed = "; ".join(map(str, rows[:5])) + ("; …" if trace["total"] > 5 else "")
-        text = Styled.assemble(text, "\n", styled(say("claves" if trace["claves"] else "filas", filas=listed), "dim"))
-    return [styled(finding["severidad"], SEVERITY_STYLES[finding["severidad"]]), styled(finding["columna"]), text]
+    def lines(self, text: str, style: str = "", most: int | None = 1, indent: int = 0) -> list[Styled]:
+        """Wrapped, and cut after `most` lines."""
+        room, rest = self.width - indent, self.safe(text)
+        wrapped = [line.plain for line in Styled(rest).wrap(self.out, room)] if cell_len(rest) > room else [rest]
+        if most and len(wrapped) > most and not self.everything:
+            last = rest if most == 1 else " ".join(map(str.strip, wrapped[most - 1 :]))
+            wrapped[most - 1 :] = [self.cut(last, room)]
+        return [Styled(" " * indent + line.rstrip(), style) for line in wrapped]
 
+    def heading(self, label: str, style: str, title: str, about: str, tag: str) -> list[Styled]:
+        """An entry's first line. `about` gives way to the rest; `tag` is the identifier, for options and files."""
+        title, tag = self.safe(title), self.safe(tag)
+        room = self.width - _LABEL - cell_len(title) - cell_len(tag) - 2
+        line = Styled.assemble((self.safe(label).ljust(_LABEL), style), (title, "bold"))
+        if room < 0:
+            return [line, *self.details(tag, "dim")]
+        about = self.cut(f": {about}", room) if about and room >= _LABEL else ""
+        return [Styled.assemble(line, set_cell_size(about, room + 2), (tag, "dim"))]
 
-def _column(column: dict[str, Any]) -> list[str]:
-    def cell(*names: str, spec: str = ",.10g") -> str:
-        name = next((name for name in names if column[name] is not None), None)
-        if name is None:
-            return "·" if column["dato_personal_protegido"] and len(names) > 1 else ""
-        value = column[name]
-        if isinstance(value, str):
-            return "·" if column["dato_personal_protegido"] else value[:_CELL]
-        return ("~" if name in column["metricas_estimadas"] else "") + format(value, spec)
+    def details(self, text: str, style: str = "", most: int | None = 1) -> list[Styled]:
+        """Lines under a heading."""
+        return self.lines(text, style, most, _LABEL)
 
-    extremes = [cell(name, f"{name}_fecha") for name in ("minimo", "mediana", "maximo")]
-    missing = cell("prop_faltantes_totales", spec=".1%")
-    missing = "<0.1%" if missing == "0.0%" and column["n_faltantes_totales"] else missing
-    return [column["columna"], column["tipo_inferido"], missing, cell("n_distintos", spec=","), *extremes]
+    def columns(self, names: Sequence[str]) -> str:
+        """One is named, and several are counted."""
+        return self.say("n_columnas", n=len(names)) if len(names) > 1 else "".join(names)
+
+    def print(self, lines: Iterable[Styled]) -> None:
+        self.out.print(Styled("\n").join(lines), soft_wrap=True)

@@ -123,9 +123,9 @@ def test_a_saved_plan_reads_back_the_same_and_takes_edits(plan, tmp_path):
     file.write_text("\ufeff" + text.replace("aplicar: true", "aplicar: false"), "utf-8", newline="\r\n")
     assert ld.aplicar(file, DATA).datos.equals(DATA)
     for old, new, message in [
-        ("version_plan: 1", "version_plan: 2", "Upgrade"),
-        ("aplicar: true", "aplicar: si", "item 2 > aplicar"),
-        ("orden:", "ordn:", "ordn"),
+        ("version_plan: 2", "version_plan: 3", "Upgrade"),
+        ("aplicar: true", "aplicar: si", "item 1 > aplicar"),
+        ("grupo:", "grpo:", "detalle > grpo"),
         ("acciones:", "acciones: [", "not valid YAML"),
     ]:
         file.write_text(text.replace(old, new), "utf-8")

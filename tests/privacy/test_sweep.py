@@ -277,12 +277,12 @@ transiciones_granularidad validadores_internacionales validadores_uruguay vigenc
 
 DECLARED = ("--columnas-personales", ",".join(PERSONAL))
 COMMANDS = {
-    "perfilar": lambda s: [s.data, *DECLARED, "--html", s.file("cli.html"), "--fallar-en", "sospechoso"],
+    "perfilar": lambda s: [s.data, *DECLARED, "--html", s.file("cli.html"), "--fallar-en", "sospechoso", "--todo"],
     "analizar": lambda s: [s.data, *DECLARED, "--json"],
     "duplicados": lambda s: [s.data, *DECLARED, "--columnas", "nota"],
     "proponer": lambda s: [s.data, *DECLARED],
     "evaluar": lambda s: [s.data, *DECLARED, "--modelo", s.model_file, "--junit", s.file("junit.xml")],
-    "limpiar": lambda s: [s.data, *DECLARED, "--plan", s.file("cli.yaml")],
+    "limpiar": lambda s: [s.data, *DECLARED, "--plan", s.file("cli.yaml"), "--todo"],
     "catalogo": lambda s: ["--conf", s.job_file, "--forzar"],
     "comparar": lambda s: [s.store],
     "historico": lambda s: [s.store, "--columna", "nota", "--columna", "sueldo"],

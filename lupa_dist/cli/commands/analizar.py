@@ -9,7 +9,16 @@ import click
 
 from lupa_dist.analysis.options import AnalysisOptions
 from lupa_dist.cli import GATE_FAILED
-from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
+from lupa_dist.cli.common import (
+    conf_flag,
+    everything_flag,
+    html_flag,
+    json_flag,
+    option_flags,
+    print_json,
+    settings,
+    write_html,
+)
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.profile.options import ProfileOptions
@@ -19,13 +28,14 @@ from lupa_dist.profile.options import ProfileOptions
 @click.argument("ruta")
 @click.option("--modelo", metavar="FILE", help="A YAML model to measure and evaluate instead of the suggestions.")
 @click.option("--marco", metavar="[agesic|cepal|iso25012]", help="The framework of the coverage and the board.")
+@everything_flag
 @json_flag
 @html_flag
 @conf_flag
 @option_flags(
     RunOptions, AnalysisOptions, ProfileOptions, ReadOptions, skip=("conservar_datos", "conservar_detalle_medicion")
 )
-def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, **flags: Any) -> None:
+def command(ruta: str, everything: bool, as_json: bool, html: Path | None, conf: Path | None, **flags: Any) -> None:
     """Profile a table, describe it, propose metrics and a cleanup, and measure them.
 
     With --modelo, the exit status is 1 if a rule fails or could not be measured.
@@ -44,6 +54,6 @@ def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, **fl
     if as_json:
         print_json(analysis.a_json())
     else:
-        print_analysis(analysis)
+        print_analysis(analysis, everything)
     if analysis.evaluacion and not analysis.evaluacion.aprobada:
         raise click.exceptions.Exit(GATE_FAILED)

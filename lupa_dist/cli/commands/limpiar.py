@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from lupa_dist.cleanup.options import ApplyOptions, PlanOptions
-from lupa_dist.cli.common import conf_flag, json_flag, option_flags, print_json, settings
+from lupa_dist.cli.common import conf_flag, everything_flag, json_flag, option_flags, print_json, settings
 from lupa_dist.engine.options import RunOptions
-from lupa_dist.errors import ErrorOpcion
+from lupa_dist.errors import ErrorLupa, ErrorOpcion
 from lupa_dist.io.options import ReadOptions
-from lupa_dist.messages import Text
 from lupa_dist.options import Options, reject_unknown
 from lupa_dist.profile.options import ProfileOptions
 
@@ -26,12 +26,20 @@ _OF_PROFILE = ("idioma", "columnas_personales", "columnas_no_personales", "prote
 @click.option("--plan", "file", type=click.Path(dir_okay=False, path_type=Path), help="The plan's YAML file.")
 @click.option("--guiar", is_flag=True, help="Ask about each open decision, and save the answers in --plan.")
 @click.option("--replanificar", is_flag=True, help="Profile again and replace the plan in --plan.")
+@everything_flag
 @json_flag
 @conf_flag
 @option_flags(ApplyOptions, PlanOptions, *_OPENING)
 @option_flags(ProfileOptions, skip=tuple(name for name in ProfileOptions.model_fields if name not in _OF_PROFILE))
 def command(
-    ruta: str, file: Path | None, guiar: bool, replanificar: bool, as_json: bool, conf: Path | None, **flags: Any
+    ruta: str,
+    file: Path | None,
+    guiar: bool,
+    replanificar: bool,
+    everything: bool,
+    as_json: bool,
+    conf: Path | None,
+    **flags: Any,
 ) -> None:
     """Plan a cleanup, or apply a plan to a copy.
 
@@ -44,6 +52,8 @@ def command(
     """
     from lupa_dist.api.cleanup import aplicar, guiar_limpieza, leer_plan, planificar_limpieza
     from lupa_dist.api.profile import perfilar
+    from lupa_dist.cleanup.planning import keep_ids
+    from lupa_dist.cli.cleanup_terminal import print_plan, print_result
 
     options = settings(conf, flags)
     reject_unknown(options, ApplyOptions, PlanOptions, ProfileOptions, *_OPENING)
@@ -61,48 +71,24 @@ def command(
     if file is None or is_new:
         profile = perfilar(ruta, **those_of(ProfileOptions, *_OPENING))
         plan = planificar_limpieza(profile, ruta, **those_of(PlanOptions, *_OPENING))
+        if file and file.exists():
+            # Planning again is also the remedy for a file that no longer opens.
+            with suppress(ErrorLupa):
+                keep_ids(plan, leer_plan(file))
     else:
         plan = leer_plan(file)
     if is_new or guiar:
         plan = guiar_limpieza(plan, ruta, **those_of(*_OPENING)) if guiar else plan
-        _show_plan(plan, file and plan.guardar(file, sobrescribir=True), as_json)
+        saved = None if file is None else plan.guardar(file, sobrescribir=True)
+        if as_json:
+            print_json(plan.a_json())
+        else:
+            print_plan(plan, saved, everything)
     else:
         # A preview writes nothing, so it may count what removals would do.
         preview = {} if writes else {"permitir_eliminacion": True}
-        _show_result(aplicar(plan, ruta, **those_of(ApplyOptions, *_OPENING) | preview), writes, as_json)
-
-
-def _show_plan(plan: Any, saved: Path | None, as_json: bool) -> None:
-    if as_json:
-        print_json(plan.a_json())
-        return
-    rows = plan.records()
-    names = ["id_accion", "aplicar", "estrategia", "columna", "n_afectadas", "estado", "destructiva"]
-    _print(names, rows, plan, "plan", n=len(rows), activas=sum(row["aplicar"] for row in rows))
-    if saved:
-        click.echo(Text("limpieza.dialogo.guardado", archivo=saved).render(plan.meta["idioma"]))
-
-
-def _show_result(result: Any, writes: dict[str, str], as_json: bool) -> None:
-    from lupa_dist.io.storage import shown as shown_place
-
-    told = result.a_json()
-    if as_json:
-        print_json(told)
-        return
-    names = ["id_accion", "estrategia", "columna", "estado", "n_cambiadas", "error"]
-    sizes = {"entrada": result.meta["filas_entrada"], "salida": result.meta["filas_salida"]}
-    key = "escrito" if "salida" in writes else "ensayo"
-    _print(names, told["registro"], result.plan, key, destino=shown_place(writes.get("salida", "")), **sizes)
-
-
-def _print(names: list[str], rows: list[dict[str, Any]], plan: Any, key: str, **parameters: object) -> None:
-    from lupa_dist.cli.terminal import console, print_table, styled
-
-    def cell(value: Any) -> Any:
-        return ("x" if value else "") if isinstance(value, bool) else f"{value:,}" if isinstance(value, int) else value
-
-    out = console()
-    if rows:
-        print_table(out, names, ([cell(row[name]) for name in names] for row in rows), right=[4])
-    out.print(styled(Text(f"limpieza.dialogo.{key}", **parameters).render(plan.meta["idioma"]), "bold"))
+        result = aplicar(plan, ruta, **those_of(ApplyOptions, *_OPENING) | preview)
+        if as_json:
+            print_json(result.a_json())
+        else:
+            print_result(result, writes.get("salida"), everything)

@@ -8,7 +8,16 @@ from typing import Any
 import click
 
 from lupa_dist.cli import GATE_FAILED
-from lupa_dist.cli.common import conf_flag, html_flag, json_flag, option_flags, print_json, settings, write_html
+from lupa_dist.cli.common import (
+    conf_flag,
+    everything_flag,
+    html_flag,
+    json_flag,
+    option_flags,
+    print_json,
+    settings,
+    write_html,
+)
 from lupa_dist.cli.database import database_flags, profile_database, wants_database
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.io.options import ReadOptions
@@ -19,25 +28,28 @@ from lupa_dist.store.options import StoreOptions
 
 @click.command("perfilar")
 @click.argument("ruta")
+@everything_flag
 @json_flag
 @html_flag
 @conf_flag
 @click.option("--plan", is_flag=True, help="Print the passes and the size of the work, and read no row.")
 @option_flags(RunOptions, GateOptions, StoreOptions, ReadOptions, ProfileOptions)
 @database_flags
-def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan: bool, **flags: Any) -> None:
+def command(
+    ruta: str, everything: bool, as_json: bool, html: Path | None, conf: Path | None, plan: bool, **flags: Any
+) -> None:
     """Tell what is wrong with a table.
 
     RUTA is a file, a folder, a glob, a URL, a database URL with --tabla or, with --motor spark, a table name.
     """
     from lupa_dist.api.profile import perfilar, planificar_perfil
-    from lupa_dist.cli.terminal import print_profile
+    from lupa_dist.cli.profile_terminal import print_profile
 
     options = settings(conf, flags)
     gate = GateOptions.pick(options)
     options = {name: value for name, value in options.items() if name not in GateOptions.model_fields}
     if wants_database(ruta, options):
-        _conclude(*profile_database(ruta, options, gate, as_json=as_json, html=html, plan=plan))
+        _conclude(*profile_database(ruta, options, gate, as_json=as_json, html=html, plan=plan, everything=everything))
         return
     if plan:
         print_json(planificar_perfil(ruta, **options))
@@ -50,7 +62,7 @@ def command(ruta: str, as_json: bool, html: Path | None, conf: Path | None, plan
     if as_json:
         print_json(profile.a_json())
     else:
-        print_profile(profile)
+        print_profile(profile, everything)
     _conclude(verdict.notes, verdict.failures)
 
 
