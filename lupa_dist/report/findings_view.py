@@ -40,6 +40,7 @@ class FindingsView:
             "title": cause.title(self.words.language),
             "severity": cause.severity,
             "columns": cause.columns,
+            "severities": {name: each["severidad"] for each in cause.findings[::-1] for name in each["columnas"]},
             "total": len(cause.findings),
             "findings": [self._finding(each, cause.explained) for each in shown],
         }

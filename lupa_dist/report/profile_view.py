@@ -34,7 +34,7 @@ class ProfileView:
         self.general = profile.general
         self.summary = summarise(profile)
         self.findings = FindingsView(profile, self.summary, words, options.max_filas)
-        self.estimated = int((profile.metricas["estado"] == "estimado").sum())
+        self.states = set(profile.metricas["estado"])
         self.places = dict(zip(profile.columnas["columna"][::-1], profile.columnas["posicion"][::-1], strict=True))
 
     @property
@@ -78,7 +78,7 @@ class ProfileView:
         causes = defaultdict(list)
         for cause in self.findings.causes:
             for name in cause["columns"]:
-                causes[name].append(cause)
+                causes[name].append(cause | {"severity": cause["severities"][name]})
         seen: Counter[str] = Counter()
         cards = []
         for column in plain(profile.columnas):
@@ -94,7 +94,7 @@ class ProfileView:
                 column
                 | {
                     "title": column_title(name, place),
-                    "causes": causes[name],
+                    "causes": sorted(causes[name], key=lambda cause: cause["severity"] != "error"),
                     "map": _runs(self.bands[place]["tramos"]) if place in self.bands else None,
                     "range": [figures[key] for key in ends if figures.get(key, {}).get("valor") is not None],
                     "figures": figures,
