@@ -167,7 +167,9 @@ def test_exchanged_groups(words, chance):
 def test_traces_and_row_counts(words, chance):
     (field,) = layout_with().fields
     present = sorted((word for word in words if word is not None), key=str.encode)
-    traced = merged(words, lambda part: TraceRows(Present(field), (field,), False, 5).of(chunk_of(part)), chance)
+    traced = merged(
+        words, lambda part: TraceRows(Present(field), (field,), False, 5, (field,)).of(chunk_of(part)), chance
+    )
     assert (traced.total, traced.first.column(0).to_pylist() if present else []) == (len(present), present[:5])
     assert merged(words, lambda part: CompleteRows((field,)).of(chunk_of(part)), chance)["completas"] == len(present)
 
