@@ -9,10 +9,10 @@ from rich.text import Text as Styled
 from lupa_dist.analysis.result import Analisis
 from lupa_dist.cli.profile_terminal import print_profile
 from lupa_dist.cli.terminal import Screen, console, percentage, print_table, styled
+from lupa_dist.messages import catalogue
 from lupa_dist.quality.evaluation import STATES, Evaluacion
 from lupa_dist.quality.words import say
 from lupa_dist.results.tables import plain
-from lupa_dist.results.titles import title
 
 _STYLES = dict(zip(STATES, ("bold red", "bold yellow", "yellow", "yellow", "green"), strict=True))
 
@@ -63,7 +63,8 @@ def _dimension(screen: Screen, name: str | None, components: list[dict[str, Any]
         score, where = min(scores, key=lambda pair: pair[0])
         lowest = screen.say("peor", valor=percentage(score, screen.language), objeto=where)
         told.append(screen.say("sin_defectos") if score == 1 else lowest)
-    label = title("dimension", name, screen.language) if name else screen.say("sin_dimension")
+    is_known = f"terminal.dimension.{name}" in catalogue()
+    label = screen.say(f"dimension.{name}") if is_known else name or screen.say("sin_dimension")
     lines = screen.lines(f"{label}: {'; '.join(told)}", indent=2)
     for each in components if screen.everything else ():
         value = each["motivo"] if each["valor"] is None else f"{each['valor']:.6g}"

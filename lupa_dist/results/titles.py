@@ -6,9 +6,7 @@ from typing import Literal
 
 from lupa_dist.messages import Language, Text, catalogue
 
-Family = Literal[
-    "hallazgo", "metrica", "tipo", "severidad", "estado", "personal", "convencion", "estrategia", "dimension"
-]
+Family = Literal["hallazgo", "metrica", "tipo", "severidad", "estado", "personal", "convencion", "estrategia"]
 """`hallazgo` holds finding types and the names of checks; `tipo`, the types of columns."""
 
 
