@@ -32,7 +32,7 @@ class RowNames:
             for place, name in enumerate(self.names[:limit])
         ]
         rest = Text("filas.y_mas", n=self.total - len(shown)) if self.total > len(shown) else ""
-        return Text(f"filas.{self.numbering}", filas=shown, resto=rest)
+        return Text(f"filas.{'una.' * (self.total == 1)}{self.numbering}", filas=shown, resto=rest)
 
 
 def row_names(trace: Mapping[str, Any], meta: Mapping[str, Any]) -> RowNames | None:
