@@ -85,7 +85,7 @@ def as_json_lines(table, file):
 def figures(data, **options):
     rows = ld.perfilar(data, diagnosticos=False, **options).metricas
     rows = rows[rows["metrica"].isin(FIGURES) & rows["columna"].isin(NUMBERS + DATES)]
-    in_doubt = set(rows["columna"][rows["motivo"].fillna("").str.contains("`decimal`|pass orden_fechas")])
+    in_doubt = set(rows["columna"][rows["motivo"].fillna("").str.contains("`decimal`|`orden_fechas`")])
     return rows.dropna(subset="valor").set_index(["columna", "metrica"])["valor"].to_dict(), in_doubt
 
 
