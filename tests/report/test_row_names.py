@@ -58,4 +58,4 @@ def test_a_sheet_counts_its_own_rows(tmp_path):
     for row in [["Sales"], [], ["id", "canal", "nota"], [1, "web", "a\nb"], [], [2, "web ", "c"], [3, "web", "d"]]:
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
-    assert padded(tmp_path / "t.xlsx")[1].listed(5).render() == "Sheet rows 6"
+    assert padded(tmp_path / "t.xlsx")[1].listed(5).render() == "Sheet row 6"
