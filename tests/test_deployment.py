@@ -75,6 +75,7 @@ def run_notebook(python, orders, tmp_path, connect_url):
     return {check["comprobacion"]: check["estado"] for check in checks}
 
 
+@pytest.mark.slow
 def test_the_notebook_on_spark_connect(orders, tmp_path, connect_url):
     assert set(run_notebook(sys.executable, orders, tmp_path, connect_url).values()) == {"ok"}
 

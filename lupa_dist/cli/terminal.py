@@ -53,7 +53,8 @@ def print_table(
         table.add_column(styled(header), justify="right" if place in right else "left", overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Styled) else styled(cell) for cell in row))
-    out.print(table)
+    # A log has no edge, and folding its dates and numbers would only garble them.
+    (out if out.is_terminal else Console(highlight=False, width=max(out.width, 120))).print(table)
 
 
 class Screen:

@@ -299,6 +299,7 @@ job(signal.SIGTERM)
 """
 
 
+@pytest.mark.slow
 def test_a_signal_cancels_spark_jobs_only_if_its_handler_raises(spark_submit, tmp_path):
     """And the JVM's log, where cancelled workers print traces, closes only for a command that is ending."""
     command = [sys.executable, "-c", SIGNALLED_THREE_TIMES]

@@ -33,6 +33,7 @@ def lake(spark, tmp_path):
     hadoop.set("fs.defaultFS", "file:///")
 
 
+@pytest.mark.slow
 def test_spark_resolves_a_destination_on_its_default_file_system(spark, lake, plan, tmp_path):
     write_deltalake(tmp_path / "t", DATA)
     frame = spark.read.format("delta").load("/lake/t")

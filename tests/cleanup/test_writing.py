@@ -44,6 +44,7 @@ def test_the_copy_the_changes_and_the_log_go_to_delta(engine, plan, tmp_path):
     assert DeltaTable(places["salida"]).version() == 1
 
 
+@pytest.mark.slow
 def test_spark_writes_named_tables_and_reads_what_dask_wrote(spark, plan, tmp_path):
     ld.aplicar(plan, DATA, salida=tmp_path / "dask")
     frame = spark.read.format("delta").load(str(tmp_path / "dask"))

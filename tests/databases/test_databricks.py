@@ -23,6 +23,7 @@ COLUMNS = {name: DATA[name] for name in ("peso", "importe", "canal")} | {
 LISTS = [["a, b"], ["a", "b"], ["a", "b"], None] * (ROWS // 4)
 
 
+@pytest.mark.slow
 def test_figures_equal_those_of_the_frame(spark):
     folding = " COLLATE UTF8_LCASE" if int(spark.version[0]) >= 4 else ""
     kinds = "peso double, importe decimal(9, 2), canal string, real float, instante timestamp, bytes binary"

@@ -227,6 +227,7 @@ def test_recall_and_forecast_at_a_tenth_of_the_size(kind, monkeypatch):
     assert all(true < 0.97 and high - low < 0.2 for low, true, high in bounds)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes(engine, tmp_path, monkeypatch):
     data, links, started = engine.frame(FIRMS), Search.links, []
     options = {"destino_grupos": tmp_path / "grupos", "tamano_lote": 250, "lsh_max_cubeta": 100}
@@ -348,7 +349,7 @@ def test_refusals_come_before_any_comparison(monkeypatch):
     monkeypatch.delattr(Search, "links")
     for data, words in [
         ({"n": [1, 2]}, "no text column.*columnas"),
-        ({"t": ["x" * 10_001, "y"]}, "10,001 characters.*raise max_largo_valor"),
+        ({"t": ["x" * 10_001, "y"]}, "10,001 characters.*raise `max_largo_valor`"),
     ]:
         result = ld.detectar_duplicados_aproximados(pd.DataFrame(data))
         assert (result.disponible, result.alcance["n_pares_hallados"]) == (False, None)

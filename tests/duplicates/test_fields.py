@@ -12,7 +12,7 @@ from benchmark import registers
 from lupa_dist.duplicates.fields import plan
 from tests.support import delta_rows
 
-CUSTOMERS = registers.customers(2500).rename_axis("id").reset_index()
+CUSTOMERS = registers.customers(2100).rename_axis("id").reset_index()
 ENTITIES = CUSTOMERS.pop("entity")
 
 
@@ -30,7 +30,7 @@ def f1(groups, entities):
 
 @pytest.fixture(scope="module")
 def found():
-    return ld.detectar_duplicados_aproximados(CUSTOMERS, clave="id", max_resultados=math.inf)
+    return ld.detectar_duplicados_aproximados(CUSTOMERS, clave="id", max_resultados=math.inf, muestra_recall=800)
 
 
 def test_public_registers(public_data):

@@ -110,7 +110,7 @@ def test_spark_table_names(spark, tmp_path):
         assert (pinned.origin.version, len(pinned.collect())) == (0, 2)
         assert pinned.origin.size > 0
         assert len(open_table("`lectura_vista`", {}).collect()) == 3
-        with pytest.raises(ErrorOpcion, match="is not one"):
+        with pytest.raises(ErrorOpcion, match="is neither"):
             open_table("lectura_vista", {"version": 0})
         for missing in ("default.no-such", "/no/such/folder", "no_such.csv"):
             with pytest.raises(ErrorEntrada, match=r"neither a path nor a table|does not exist"):

@@ -131,6 +131,7 @@ def test_a_missing_table_and_a_slow_one_cost_only_themselves_on_dask(conf, tmp_p
 ENDLESS = "CREATE OR REPLACE TEMP VIEW lenta AS SELECT id FROM range(0, 1000000000000, 1, 2)"
 
 
+@pytest.mark.slow
 def test_the_same_on_spark_where_the_slow_job_is_cancelled(spark, conf, tmp_path, inbox, web):
     # Both cores are taken until the job is cancelled, so the next table could not be profiled otherwise.
     spark.sql(ENDLESS)

@@ -9,6 +9,7 @@ import lupa_dist as ld
 from tests.monitor.lake import Lake, date, sales, told
 
 
+@pytest.mark.slow
 def test_a_merge_into_two_of_a_hundred_days_reads_those_and_finds_what_a_fresh_run_would(tmp_path, engine):
     lake = Lake(tmp_path, 100, clave="id", motor=engine.motor)
     lake.watch()

@@ -181,6 +181,7 @@ def test_a_purge_that_lands_on_a_checkpoint_erases_the_files(tmp_path):
     assert names_on_disk(tmp_path) == {"otra"}
 
 
+@pytest.mark.slow
 def test_a_purge_finds_files_that_the_log_forgot(engine, tmp_path):
     store = Store(FolderTables(str(tmp_path))).prepare()
     store.save(run(states=secret_states("antes")))
@@ -227,6 +228,7 @@ def test_states_that_lost_a_file_are_emptied_and_the_run_is_stored(tmp_path):
     assert (len(stored(tmp_path, "corridas")), names_on_disk(tmp_path)) == (3, set())
 
 
+@pytest.mark.slow
 def test_a_commit_that_another_driver_overwrote_is_detected(spark, folder, monkeypatch):
     """As on S3, where the later of two uploads of one version replaces the earlier."""
     from lupa_spark import store as module

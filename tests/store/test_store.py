@@ -60,6 +60,7 @@ def test_a_stored_profile_reads_back_equal_on_either_backend(engine, tmp_path):
     assert ld.leer_perfil(tmp_path, corrida=profile.meta["corrida"]).general["filas"] == 40
 
 
+@pytest.mark.slow
 def test_a_schema_of_the_catalogue_is_a_store_and_keeps_a_retried_run_once(spark):
     from lupa_dist.backends.stores import store_for
 
@@ -238,6 +239,7 @@ def test_a_document_keeps_types_and_builds_no_foreign_class():
         document.loads(foreign, "x")
 
 
+@pytest.mark.slow
 def test_a_table_of_an_earlier_release_gains_a_new_column(engine, tmp_path):
     store = shutil.copytree(Path(__file__).parents[1] / "data" / "release_0_1" / "almacen", tmp_path / "a")
     before = delta_rows(store / "hallazgos")
