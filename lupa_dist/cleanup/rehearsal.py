@@ -141,6 +141,8 @@ class Rehearsal:
             if work.row["aplicar"] and is_whole and safety.tally["celdas"]:
                 self._give(work, estricta=True)
                 work.refusal = None
+                for remark in safety.remarks(work.options):
+                    work.row["justificacion"] += " " + remark.render(self.language)
             elif is_whole:
                 work.options = work.options.model_copy(update={"estricta": False})
                 work.row |= {"aplicar": False, "recomendada": False, "reversible": False}

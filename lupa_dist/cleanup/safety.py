@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,6 +31,12 @@ _LOSSES = ("ilegible", "convencion", "cero_inicial", "precision", "zona", "fusio
 _PLUS, _AFTER, _ZERO = byte_set("+"), byte_set("-)"), byte_set("0")
 _GRADE = r"^(?:[0-9]+-|\([0-9]+\))$"
 _CHOICES = "^(?:" + "|".join(f"{first},[{first + 1}-9]" for first in range(1, 9)) + ")$"
+_YEAR, _MONTH, _DAY = "(?:19|20)[0-9]{2}", "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])"
+_PERIOD = rf"^(?:{_YEAR}\.(?:0[1-9]|[1-4][0-9]|5[0-3]|[0-2][0-9]{{2}}|3[0-6][0-9]|{_MONTH}{_DAY})|[0-9]+\.{_YEAR})$"
+"""A year and its month, week or day; or a number and its year."""
+_PERIOD_SHARE, _LONGEST_NUMBERED = 0.95, 12
+_LOW_PART = r"^[1-9][0-9]*\.(?:0[1-9]?|1[0-9]|2[0-4])$"
+"""The cents of amounts soon pass 24, or are 00. A minor version, a month or an episode seldom does."""
 _TELEPHONE = r"^\+(?: ?[0-9]){8,}$"
 _OFFSET = r":[0-9]{2}.*[+-]0*:?0*[1-9][0-9:]*$"
 
@@ -42,12 +49,15 @@ class Safety:
     """For a strict conversion to numbers, the evidence for the column's reading."""
     texts: tuple[str, ...] = ()
     """For the same, its first distinct texts: all of them, if they are no more than `_FEW_TEXTS`."""
+    wholes: tuple[str, ...] = ()
+    """For the same, the first two distinct parts before a point."""
 
     def merge(self, other: Safety) -> Safety:
         marks = sorted(self.marks | other.marks)
         kept = [mark for i, mark in enumerate(marks) if i < _MARKS_KEPT or marks[i - _MARKS_KEPT][0] != mark[0]]
         texts = tuple(sorted({*self.texts, *other.texts})[: _FEW_TEXTS + 1])
-        return Safety(self.tally.merge(other.tally), frozenset(kept), self.forms.merge(other.forms), texts)
+        wholes = tuple(sorted({*self.wholes, *other.wholes})[:2])
+        return Safety(self.tally.merge(other.tally), frozenset(kept), self.forms.merge(other.forms), texts, wholes)
 
     @property
     def blurs(self) -> bool:
@@ -70,21 +80,38 @@ class Safety:
         is_run = len(wholes) == 1 and fractions[-1] - fractions[0] == len(fractions) - 1
         return all(parts) and 1 < len(parts) <= _FEW_TEXTS and is_run
 
+    @property
+    def _are_numbered_parts(self) -> bool:
+        """The digits after the point stay low, as in `22.04`, `22.10` and `24.04`. So do those of a ratio near 1."""
+        is_spread = len(self.wholes) > 1 or (len(self.texts) <= _FEW_TEXTS and not any(".0" in t for t in self.texts))
+        return self.tally["parte_baja"] == self.tally["celdas"] and len(self.texts) > 2 and is_spread
+
+    def _drops_zero(self, options: Conversion) -> bool:
+        is_plain = options.convencion == CONVENTIONS["."] and not self.forms[grouped_key(".")]
+        return is_plain and self.tally["cero_final"] > 0
+
+    def remarks(self, options: Conversion) -> list[Text]:
+        """What the data cannot settle, and is too unlikely to wait for: a few values may be prices or versions."""
+        is_open = self._drops_zero(options) and len(self.texts) <= _FEW_TEXTS
+        return [Text("limpieza.cero_final")] if is_open else []
+
     def doubts(self, options: Conversion, notation: Notation) -> list[Text]:
         """For a strict conversion, the readings of the column under which it would change a meaning."""
         tally, kinds, reading = self.tally, {kind for kind, _ in self.marks}, reading_of(self.forms, notation)
         found = Counter[Any](self.forms.sums)
         two_ways = any(found[thousands_key(mark)] for mark in MARKS)
         is_grouped = two_ways or any(found[grouped_key(m, whole=whole)] for m in MARKS for whole in (False, True))
-        drops_zero = tally["cero_final"] and options.convencion == CONVENTIONS["."] and not found[grouped_key(".")]
-        is_text = notation.quoted or not notation.untyped
+        drops_zero, is_text = self._drops_zero(options), notation.quoted or not notation.untyped
+        are_versions = drops_zero and (is_text or self._are_releases or self._are_numbered_parts)
+        are_periods = drops_zero and tally["periodo"] >= _PERIOD_SHARE * tally["celdas"]
         doubts = {
             "unidad": "unidad" in kinds,
             "moneda": "moneda" in kinds,
             "desfase": tally["desfase"],
             "siglo": any("%y" in each for each in options.formatos),
             "letras": tally["letras"] or (tally["siglas"] and tally["verdaderos"] in (0, tally["celdas"])),
-            "codigo": reading.spelling_matters or tally["telefono"] or (drops_zero and (is_text or self._are_releases)),
+            "periodo": are_periods,
+            "codigo": not are_periods and (reading.spelling_matters or tally["telefono"] or are_versions),
             "signo": tally["nota"] and not is_grouped and not reading.places,
             "lista": tally["medios"] < tally["opciones"] == found[decimal_key(",")] and reading.digits == 1,
             "marca": two_ways and CONVENTIONS.get(settled_mark(reading)) not in (None, options.convencion),
@@ -112,7 +139,9 @@ def _signs(text: TextValues, values: pa.Array, options: Conversion) -> dict[str,
             text.matching(_CHOICES, text.sizes == 3),
         )
         halves = choices & text.ending(byte_set("5"))
-        return {"telefono": telephones, "nota": grades, "cero_final": zeros, "opciones": choices, "medios": halves}
+        dotted = text.holding(ord("."), ord(".")) & (text.sizes <= _LONGEST_NUMBERED)
+        signs = {"telefono": telephones, "nota": grades, "cero_final": zeros, "opciones": choices, "medios": halves}
+        return signs | {"periodo": text.matching(_PERIOD, dotted), "parte_baja": text.matching(_LOW_PART, dotted)}
     return {"desfase": text.matching(_OFFSET, read)} if any("%z" in each for each in options.formatos) else {}
 
 
@@ -134,8 +163,18 @@ class _Losses(Scan[Safety]):
         sums = {name: int(counts[mask].sum()) for name, mask in flags.items()}
         sums["ilegible"] += int(column.unreadable.sum())
         forms = evidence.all_counts(text, counts, ()) if is_strict and self.options.is_number else {}
-        texts = to_polars(text.array).filter(counts > 0).unique().bottom_k(_FEW_TEXTS + 1).sort() if forms else ()
-        return Safety(Tally(sums | {"celdas": int((~column.null).sum())}), converted.marks, Tally(forms), tuple(texts))
+        tally = Tally(sums | {"celdas": int((~column.null).sum())})
+        if not forms:
+            return Safety(tally, converted.marks)
+        texts = to_polars(text.array)
+        wholes = texts.filter((counts > 0) & flags["parte_baja"]).str.extract("^([0-9]+)")
+        return Safety(
+            tally, converted.marks, Tally(forms), _first(texts.filter(counts > 0), _FEW_TEXTS + 1), _first(wholes, 2)
+        )
+
+
+def _first(texts: pl.Series, count: int) -> tuple[str, ...]:
+    return tuple(texts.unique().bottom_k(count).sort())
 
 
 @dataclass(frozen=True, eq=False, repr=False)

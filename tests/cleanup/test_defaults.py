@@ -196,16 +196,29 @@ def cleaned(file, name):
 def test_codes_and_lists_of_a_csv_file_stay_text(tmp_path):
     texts = {
         "python": ["3.10", "3.11", "3.12", "3.13"],
+        "months": ["2024.09", "2024.10", "2024.11", "2025.01"],
+        "month": ["2024.10"] * 4,
+        "weeks": ["2024.29", "2024.30", "2024.40", "2024.52"],
+        "invoices": ["7.2020", "153.2020", "12.2021", "40.2021"],
+        "systems": ["22.04", "22.10", "24.04", "20.04"],
+        "runtimes": ["3.10", "3.12", "3.13", "3.13"],
+        "builds": ["1.10", "2.0", "1.11", "2.0"],
         "dx": ["250.00", "401.10", "272.40", "530.81"],
         "host": ["192.168.100.100", "192.168.100.101"] * 2,
         "choices": ["1,2", "3,4", "2,5", "4"],
         "zone": ["NA"] * 4,
     }
     numbers = {"price": ["3.10", "3.25", "3.50", "3.99"], "area": ["0,50", "1,05", "2,00", "3,10"]}
+    numbers |= {"gold": ["2024.10", "2031.55", "1999.80", "2001.00"], "ratio": ["1.02", "1.10", "1.07", "1.15"]}
     rows = zip(*(texts | numbers).values(), strict=True)
     (file := tmp_path / "a.csv").write_text("\n".join(map(";".join, [texts | numbers, *rows])))
     copy = pq.read_table(cleaned(file, "b.parquet")).to_pydict()
-    assert copy == texts | {"price": [3.1, 3.25, 3.5, 3.99], "area": [0.5, 1.05, 2, 3.1]}
+    assert copy == texts | {name: [float(each.replace(",", ".")) for each in numbers[name]] for name in numbers}
+    reasons = {
+        row["columna"]: row["justificacion"] for row in default_plan(file).records() if "tipo" in row["parametros"]
+    }
+    assert "2024.10 would become 2024.1" in reasons["months"]
+    assert "keeps no last zero" in reasons["ratio"]
 
 
 def test_a_csv_copy_reads_back_with_the_same_values(tmp_path):
