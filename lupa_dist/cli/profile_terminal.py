@@ -11,6 +11,7 @@ from lupa_dist.cli.column_table import column_table
 from lupa_dist.cli.terminal import SEVERITY_STYLES, Screen
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.results.causes import Cause, Record, summarise
+from lupa_dist.results.first_lines import first_line_remarks
 from lupa_dist.results.profile import Perfil
 from lupa_dist.results.row_names import row_names
 from lupa_dist.results.titles import title
@@ -46,6 +47,8 @@ class _Page:
         for key in ("donde", "fraccion"):
             if meta[key] not in (None, 1):
                 lines += screen.lines(screen.say(key, valor=meta[key]), "yellow", 2)
+        for remark in first_line_remarks(meta):
+            lines += screen.lines(remark.render(self.language), "yellow", 3)
         if incremental := meta.get("incremental"):
             why = incremental.get("motivo") or incremental["modo"]
             lines += screen.lines(screen.say("incremental", n=meta["filas_leidas"], motivo=why), "dim", 3)

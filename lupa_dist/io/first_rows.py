@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
 
-from lupa_dist.columns.names import WORDS, is_key_name, name_terms
+from lupa_dist.columns.names import CLASS_WORDS, WORDS, is_key_name, name_terms
 from lupa_dist.io.cells import Row, are_figures, columns_of, is_figure, mostly, values_over
 
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -19,6 +19,11 @@ _MEASURE = (
     r"|units?|unidades|years?|años|months?|meses|days?|d[ií]as|hours?|horas|kg|count|percent|porcentaje|miles)"
 )
 _UNIT = re.compile(rf"\(\D.*\)|\[\D.*\]|(?:{_MEASURE})(?: ?[/·] ?(?:{_MEASURE}))*|(?i:y{{4}}-mm-dd|dd/mm/[ay]{{4}}).*")
+_HEADINGS = {"word", "term", "text", "label", "title", "description", "question", "answer", "input", "output", "target"}
+_HEADINGS |= {"palabra", "termino", "texto", "etiqueta", "titulo", "descripcion", "pregunta", "respuesta"}
+_HEADINGS.update(*WORDS.values(), *CLASS_WORDS.values())
+_USUAL_SHARE = 0.1
+_ROWS_PER_LABEL = 10
 
 
 def is_data(first: Row, rows: Sequence[Row]) -> bool:
@@ -37,12 +42,62 @@ def is_data(first: Row, rows: Sequence[Row]) -> bool:
         return alike and not _are_labels(figures)
     if any(mostly(list(map(_NO_NAME.fullmatch, below))) for _, _, below in values):
         return False
-    if any(cell not in below and 0 < 2 * len(set(below)) <= len(below) for _, cell, below in values):
+    # A header comes again now and then in files that were joined. A record of labels may come all the time.
+    values = values_over(first, rows) if rows.count(first) > max(2, len(rows) / 4) else values
+    repeats = _repeats(values, rows)
+    strangers = sum(cell not in below and 0 < 2 * len(set(below)) <= len(below) for _, cell, below in values)
+    if strangers and 2 * strangers >= sum(map(bool, repeats)):
         return False
-    # An answer that a column repeats under its own name, as in a survey, is the only value of that column.
-    repeats = [below.count(cell) for _, cell, below in values if len(set(below)) > 1]
     coded = sum(_is_code_like(cell, below) for _, cell, below in values)
-    return sum(repeats) + 2 * coded > 1 and 3 * (sum(map(bool, repeats)) + coded) >= len(values)
+    if sum(repeats) + 2 * coded > 1 and 3 * (sum(map(bool, repeats)) + coded) >= len(values):
+        return True
+    return (any(repeats) or coded > 0) and _blends_in(values) and not any(_is_heading(cell) for _, cell, _ in values)
+
+
+def may_be_data(header: Row, rows: Sequence[Row]) -> bool:
+    """Whether a row of words that was taken for the header could as well be a record: nothing tells which it is."""
+    values = values_over(header, rows)
+    if not header[0] or any(is_figure(cell) or not below for _, cell, below in values) or not _blends_in(values):
+        return False
+    if all(_is_heading(cell) for _, cell, _ in values):
+        return False
+    if any(_repeats(values, rows)):
+        return True
+    # A name stands apart over a few labels, and a lone letter is a name.
+    are_labels = [_ROWS_PER_LABEL * len(set(below)) <= len(below) for _, _, below in values]
+    return not any(are_labels) and any(len(cell) > 1 and cell not in below for _, cell, below in values)
+
+
+def _repeats(values: Sequence[tuple[int, str, list[str]]], rows: Sequence[Row]) -> list[int]:
+    """How often each cell comes again in its column. In a survey, a column has its own name or nothing."""
+    return [below.count(cell) for _, cell, below in values if len(set(below)) > 1 or len(below) == len(rows) > 2]
+
+
+def _blends_in(values: Sequence[tuple[int, str, list[str]]]) -> bool:
+    """Whether each cell is written as those below it are, and is no likelier than they to name a column."""
+    for _, cell, below in values:
+        others = [each for each in below if each != cell]
+        if _is_heading(cell) and sum(map(_is_heading, others)) <= _USUAL_SHARE * len(others):
+            return False
+        if cell not in below and below and not _is_written_like(cell, below):
+            return False
+    return True
+
+
+def _is_heading(cell: str) -> bool:
+    terms = name_terms(cell)
+    return bool(terms) and (_HEADINGS.issuperset(terms) or not WORDS["name"].isdisjoint(terms))
+
+
+def _is_written_like(cell: str, below: Sequence[str]) -> bool:
+    def style(text: str) -> tuple[bool, ...]:
+        return text.isupper(), text[0].isupper(), " " in text, "_" in text, any(map(str.isdigit, text))
+
+    alike = [len(each) for each in below if style(each) == style(cell)]
+    if len(alike) < _USUAL_SHARE * len(below):
+        return False
+    slack = 0 if min(alike) == max(alike) and len(alike) > _ROWS_PER_LABEL else min(alike)
+    return min(alike) - slack / 2 <= len(cell) <= max(alike) + slack
 
 
 def _marks(figure: str) -> str:

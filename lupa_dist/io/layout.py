@@ -15,7 +15,7 @@ from lupa_dist.columns.notation import Notation
 from lupa_dist.engine.limits import check_columns
 from lupa_dist.errors import ErrorEntrada, ErrorOpcion
 from lupa_dist.io.cells import TOTAL, Row
-from lupa_dist.io.first_rows import has_row_names, is_data, is_units
+from lupa_dist.io.first_rows import has_row_names, is_data, is_units, may_be_data
 from lupa_dist.io.options import ReadOptions
 from lupa_dist.io.records import Dialect, Records, parse
 from lupa_dist.io.titles import commonest, title_rows
@@ -77,6 +77,8 @@ def find_layout(sample: bytes, dialect: Dialect, options: ReadOptions, name: str
     if headed and has_row_names(rows[top], rows[above:], quoted=bool(quoted[top:].all())):
         names.insert(0, "")
         noted |= {} if quoted[top:].all() else {"encabezado_corto": lines[kept[top : top + 1]]}
+    elif is_detected and headed and may_be_data(rows[top], rows[above:]):
+        noted["encabezado_dudoso"] = lines[kept[top : top + 1]]
     every = range(len(names))
     table = parse(records.squared(body, len(names)), dialect, len(names), every) if len(body) else None
     used = [i for i in every if names[i].strip() or (table and table.column(i).null_count < len(table))] or [0]

@@ -14,6 +14,7 @@ from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.words import Words, column_title, visible
 from lupa_dist.results.causes import Record, summarise
 from lupa_dist.results.figures import METRICS
+from lupa_dist.results.first_lines import first_line_remarks
 from lupa_dist.results.profile import Perfil
 from lupa_dist.results.tables import plain, records_by
 
@@ -40,6 +41,10 @@ class ProfileView:
     @property
     def moment(self) -> str:
         return f"{datetime.datetime.fromisoformat(self.meta['fecha_hora']):%Y-%m-%d %H:%M %Z}".strip()
+
+    @property
+    def first_lines(self) -> list[str]:
+        return [remark.render(self.words.language) for remark in first_line_remarks(self.meta)]
 
     @property
     def missing(self) -> float | None:

@@ -72,3 +72,18 @@ def test_one_fault_in_many_columns_is_one_entry_with_the_lines_of_the_file(tmp_p
 def test_far_values_are_marked_and_not_drawn():
     bins = [{"proporcion": share, "cola": far} for share, far in ((0.2, False), (0.1, False), (0.7, True))]
     assert sparkline(bins) == "█▄>"
+
+
+@pytest.mark.parametrize(
+    ("content", "remark"),
+    [
+        ("Ana,Salto\nGil,Rivera\nEva,Rocha\n", "first row was taken for the header"),
+        ("Ana,25\nGil,30\nEva,41\n", "Read with no header"),
+        ("Sales\na,n\nx,1\ny,2\n", "1 line above the header was skipped"),
+    ],
+)
+def test_a_guess_about_the_first_lines_is_told(tmp_path, capsys, content, remark):
+    (tmp_path / "t.csv").write_text(content)
+    assert run(["perfilar", str(tmp_path / "t.csv"), "--html", str(tmp_path / "t.html")]) == 0
+    assert remark in capsys.readouterr().out
+    assert remark in (tmp_path / "t.html").read_text("utf-8")
