@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lupa_dist.backends.call import Call
-from lupa_dist.backends.models import MeasuringCall, measure_data
+from lupa_dist.backends.models import MeasuringCall, measure_data, model_from
 from lupa_dist.backends.stores import open_with_store
 from lupa_dist.engine import Table
 from lupa_dist.engine.options import RunOptions
@@ -22,6 +22,7 @@ from lupa_dist.monitor.signals import RULE, Signal
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.quality.evaluation import default_profile, evaluate
+from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.short_rules import ERROR
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.store import Store
@@ -49,6 +50,7 @@ def watch_data(data: Any, call: Call) -> Vigilancia:
 def judge_data(data: Any, table: Table, store: Store, call: Call) -> Outcome:
     """Watch `table`, which is `data` opened. Nothing is written."""
     options, origin = call[ProfileOptions], table.origin
+    model = None if (given := call[WatchOptions].modelo) is None else model_from(given, table)
     layout, name = Layout.read(table, options), options.nombre
     if not name and not (origin.name and origin.location):
         raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")
@@ -56,25 +58,25 @@ def judge_data(data: Any, table: Table, store: Store, call: Call) -> Outcome:
         store, options.corrida or ""
     )
     watched = Watched(table, call.delta_log(data, table), lambda n: call.beside(table).changed(version=n).open(data))
-    rules = _failed_rules(table, call)
+    rules = _failed_rules(model, table, call) if model else None
     with call.progress(options.idioma) as progress:
         return watch_table(watched, layout, call[WatchOptions], store, name, rules, progress)
 
 
-def _failed_rules(table: Table, call: Call) -> dict[str, Signal] | None:
+def _failed_rules(model: Modelo, table: Table, call: Call) -> dict[str, Signal] | ErrorOpcion:
     """A rule that could not be measured fails too. A warning is `sospechoso`."""
-    model, now = call[WatchOptions].modelo, call[WatchOptions].ahora
-    if model is None:
-        return None
     shared = {*RunOptions.model_fields, *ReadOptions.model_fields, *OF_EVERY_CALL}
-    measured = measure_data(
-        model, table, MeasuringCall({k: v for k, v in call.given.items() if k in shared}, None, now)
-    )
+    measuring = MeasuringCall({k: v for k, v in call.given.items() if k in shared}, None, call[WatchOptions].ahora)
+    try:
+        measured = measure_data(model, table, measuring)
+    except ErrorOpcion as misfit:
+        return misfit
     return {
         rule["regla"]: Signal(
             RULE,
             "error" if rule["severidad"] == ERROR else "sospechoso",
-            Text("vigilancia.regla", regla=rule["regla"], visto=rule["descripcion"]),
+            Text("vigilancia.regla", regla=rule["regla"], visto=str(rule["descripcion"]).removesuffix(".")),
+            size=rule["n_incumplen"] / rule["n_medidas"] if rule.get("n_incumplen") else None,
         )
         for rule in evaluate([measured], default_profile(measured), Allowances()).verdicts
         if not rule["cumple"] and (rule["estado"] != "no_aplicada" or rule["severidad"] == ERROR)

@@ -22,7 +22,7 @@ _RECENT = 21
 _WEEK = 7
 _MONTH = 30.44
 _USUAL_DAY, _REGULAR = 0.75, 0.93
-_MOST_MISSING = 400
+MOST_MISSING = 400
 
 
 def expected_days(days: Sequence[int], after: int, before: float, *, regular_only: bool = False) -> list[int] | None:
@@ -32,7 +32,7 @@ def expected_days(days: Sequence[int], after: int, before: float, *, regular_onl
         return None
     due: list[int] = []
     for day in _rhythm(known, regular_only):
-        if day >= before or len(due) == _MOST_MISSING:
+        if day >= before or len(due) == MOST_MISSING:
             break
         due.append(day)
     return due
@@ -46,18 +46,16 @@ def _rhythm(known: np.ndarray, regular_only: bool) -> Iterator[int]:
     weekdays = [d for d in range(_WEEK) if (span % _WEEK == d).any() and has[span % _WEEK == d].mean() >= _USUAL_DAY]
     usual, gap = np.isin(span % _WEEK, weekdays), int(np.median(gaps))
     if weekdays and has[usual].mean() >= _REGULAR and has[usual].sum() >= _USUAL_DAY * has.sum():
-        return (day for day in range(last + 1, last + _WEEK * _MOST_MISSING) if day % _WEEK in weekdays)
+        return (day for day in range(last + 1, last + _WEEK * MOST_MISSING) if day % _WEEK in weekdays)
     dates = pd.DatetimeIndex([date_of(int(day)) for day in known[-LEAST_PAST:]])
     if gap >= _MONTH - 3 and (dates.day.nunique() == 1 or dates.is_month_end.all()):
         step, end = round(gap / _MONTH), {"day": 31} if dates.is_month_end.all() else {}
-        return (
-            day_of(str((dates[-1] + pd.DateOffset(months=n * step, **end)).date())) for n in range(1, _MOST_MISSING)
-        )
+        return (day_of(str((dates[-1] + pd.DateOffset(months=n * step, **end)).date())) for n in range(1, MOST_MISSING))
     is_regular = np.mean(gaps == gap) >= _REGULAR
     if regular_only and not is_regular:
         return iter(())
     step = gap if is_regular else 2 * int(gaps.max())
-    return iter(range(last + step, last + step * _MOST_MISSING, step))
+    return iter(range(last + step, last + step * MOST_MISSING, step))
 
 
 def deadline(loads: Sequence[Load], day: int) -> float:

@@ -31,7 +31,7 @@ class Baseline:
         """The latest before it. An early load also gets the first after it."""
         others = [each for each in self.others if each.label != self.load.label]
         before = [each for each in others if each.time <= self.load.time]
-        return [*before[-2 * WINDOW :], *others[len(before) : _ENOUGH]]
+        return [each.as_past() for each in (*before[-2 * WINDOW :], *others[len(before) : _ENOUGH])]
 
     @lazy
     def _times(self) -> tuple[np.ndarray, float, bool]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from lupa_dist.monitor.baseline import ROWS
-from lupa_dist.monitor.signals import ABSENT, KEY_KINDS, RULE, SCHEMA_KINDS, VOLUME_KINDS, Signal, same_cause
+from lupa_dist.monitor.signals import ABSENT, ALIKE, KEY_KINDS, RULE, SCHEMA_KINDS, VOLUME_KINDS, Signal, same_cause
 from lupa_dist.profiling.expected import WINDOW
 
 Row = dict[str, Any]
@@ -72,7 +73,8 @@ class Ledger:
 
     @staticmethod
     def _is_unit(incident: Incident, signal: Signal) -> bool:
-        return not incident.is_of_loads and incident.kind == signal.kind
+        is_worse = incident.accepted and (signal.size or 0) > ALIKE * (incident.cause["size"] or math.inf)
+        return not incident.is_of_loads and incident.kind == signal.kind and not is_worse
 
     def clear(self, units: Collection[str], which: Callable[[Incident], bool]) -> None:
         """Take these units for mended, unless they are recorded again."""
@@ -102,6 +104,8 @@ class Ledger:
             digest = hashlib.sha256(json.dumps([self.seed, len(self.new), signal.kind, signal.columns]).encode())
             self.incidents.append(incident := Incident(digest.hexdigest()[:12], cause, {}, self.now))
             self.new.add(incident.id)
+        if incident.kind == RULE and not incident.accepted:
+            incident.cause = cause
         incident.units[unit] = row
         incident.span = [*(each for each in incident.span if each != unit), unit][-WINDOW:]
         return incident

@@ -24,6 +24,8 @@ class Judge:
     key: tuple[str, ...]
     first_loads: dict[str, float]
     """For a column that was added, the time of the first load that had it."""
+    exposed: tuple[str, ...] = ()
+    """The columns whose values were judged until this run found personal data among them."""
 
     def signals(self, baseline: Baseline, now: Figures, *, is_whole: bool) -> list[Signal]:
         """Of a load that is still filling, only shares are judged."""
@@ -65,4 +67,11 @@ class Judge:
             Signal(kind, "error", Text(f"vigilancia.{kind}", n=count, clave=self.key), self.key, count, 0)
             for kind, count in counts.items()
             if count
+        ]
+
+    def exposure_signals(self) -> list[Signal]:
+        """Their new values can no longer be compared, and are a fault as often as not, as in a shifted row."""
+        return [
+            Signal("formato_nuevo", "sospechoso", Text("vigilancia.ahora_personal", columna=name), (name,))
+            for name in self.exposed
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -104,6 +104,16 @@ class Load:
     ages: dict[str, float] = field(default_factory=dict)
     """Hours from its day's start to the runs that last found it `absent`, first found it (`arrived`), and last found
     it `short` of the rows that it came to have."""
+    earlier: tuple[Figures, list[str]] | None = None
+    """Its `figures` and `spoilt` before a change, until that change is found harmless, mended or made the normal."""
+
+    def as_past(self) -> Load:
+        """What others are compared with, so that a change to every load is not its own measure."""
+        return replace(self, figures=self.earlier[0], spoilt=self.earlier[1]) if self.earlier else self
+
+    def hide(self, columns: set[str]) -> None:
+        self.figures = self.figures.without_values_of(columns)
+        self.earlier = self.earlier and (self.earlier[0].without_values_of(columns), self.earlier[1])
 
 
 def in_order(loads: Iterable[Load]) -> list[Load]:

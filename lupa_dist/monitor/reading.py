@@ -15,7 +15,7 @@ from lupa_dist.monitor.loads import Figures, figures_by_load
 from lupa_dist.monitor.measures import Measure, Measured, SumByLoad
 from lupa_dist.monitor.options import WatchOptions
 from lupa_dist.monitor.repeats import KeyRanges, NullKeys, Repeats
-from lupa_dist.monitor.setup import Setup, WatchedColumn
+from lupa_dist.monitor.setup import Setup, WatchedColumn, columns_by_label
 from lupa_dist.monitor.touched import within
 from lupa_dist.planner import Planner, Task
 from lupa_dist.privacy.protection import Protection
@@ -34,7 +34,7 @@ class LoadReader:
     progress: Bars
     hidden: set[str]
     """The labels of the columns of which no value may be kept. It only grows."""
-    setup: Setup = field(init=False)
+    setup: Setup = field(default_factory=lambda: Setup({}, (), "value", ()))
     rows_read: int = 0
     passes: int = 0
     lost_lines: int = 0
@@ -111,7 +111,10 @@ class LoadReader:
         self._count(facts.planner)
         unfit, protection = set(unfit_to_store(facts)), protection_of(facts)
         labelled = list(zip(layout.labels, layout.fields, strict=True))
-        self.hidden |= {label for label, each in labelled if each in unfit or protection.hides(each)}
+        # With no value, a column is judged by its name alone, which says less than its earlier values did.
+        empty = {label for label, each in columns_by_label(facts).items() if not each.present}
+        hidden = {label for label, each in labelled if each in unfit or protection.hides(each)}
+        self.hidden |= hidden - (empty & self.setup.columns.keys())
         self.unreadable |= {label for label, each in labelled if each in facts.failed}
         return facts
 

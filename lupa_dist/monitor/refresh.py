@@ -62,10 +62,15 @@ class Refresh:
             self._by_value()
         else:
             self._by_commit()
+            self._hide()
         for load in in_order(self.loads.values())[:-MOST_LOADS]:
             if load.label != UNDATED:
                 del self.loads[load.label]
                 self.before.pop(load.label, None)
+
+    def _hide(self) -> None:
+        for load in self.loads.values() if self.reader.hidden - set(self.record.hidden) else ():
+            load.hide(self.reader.hidden)
 
     def _find_commits(self) -> None:
         log, record = self.watched.log, self.record
@@ -112,6 +117,7 @@ class Refresh:
         is_local = set(reader.setup.load_key(reader.layout).fields) <= set(reader.layout.key)
         at_once = reader.key_repeats(blamed) if self.is_first or is_local else None
         found = reader.read(read, survey=not (self.is_first or self.has_new_columns), key_repeats=at_once)
+        self._hide()
         for label, figures in found.items():
             if was_read(label):
                 self._put(label, figures, commit_of(label))

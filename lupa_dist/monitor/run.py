@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from lupa_dist.errors import ErrorOpcion
 from lupa_dist.history.incremental import digest_of
+from lupa_dist.messages import Text
 from lupa_dist.monitor import result, schema
 from lupa_dist.monitor.assembly import assemble
 from lupa_dist.monitor.incidents import Ledger
@@ -51,10 +53,10 @@ def watch_table(
     options: WatchOptions,
     store: Store,
     name: str,
-    rules: Mapping[str, Signal] | None,
+    rules: Mapping[str, Signal] | ErrorOpcion | None,
     progress: Bars,
 ) -> Outcome:
-    """`rules` are those that fail, by name; None if there is no model."""
+    """`rules` are those that fail, by name, or why they do not fit the table; None if there is no model."""
     check_columns(layout, options)
     now = options.ahora or datetime.datetime.now(datetime.UTC)
     record, write = last_record(store, name)
@@ -63,7 +65,11 @@ def watch_table(
     current = schema.schema_of(layout, is_declared=watched.log is not None)
     lifted = set(layout.options.columnas_no_personales if layout.options.proteger_datos_personales else current)
     reader = LoadReader(layout, options, progress, set(record.hidden) - lifted)
-    refresh = _refreshed(watched, reader, record, last_cache(store, write, identity), current, now)
+    cache = last_cache(store, write, identity)
+    if cache:
+        # A column with no value has no type of its own in a frame, or in a file written from one.
+        current |= {n: cache.schema[n] for n in cache.setup.by if current.get(n) == schema.UNKNOWN}
+    refresh = _refreshed(watched, reader, record, cache, current, now)
 
     ledger = Ledger(record.incidents, f"{name} {record.runs}", now.isoformat())
     wording = Wording(reader.protection, layout.options.idioma, reader.setup.by, reader.setup.form != "value")
@@ -79,16 +85,23 @@ def watch_table(
     added = (label for label in current if label not in expected and label not in record.first_loads)
     first_loads = record.first_loads | dict.fromkeys(added, min(changed, default=(record.latest or 0) + 1))
 
-    watch = Watch(
-        refresh, ledger, Judge(reader.setup, reader.hidden, tuple(f.name for f in layout.key), first_loads), wording
-    )
+    known = cache.setup.columns if cache and not refresh.is_first else {}
+    exposed = tuple(n for n, each in known.items() if each.has_values and n in reader.hidden - set(record.hidden))
+    judge = Judge(reader.setup, reader.hidden, tuple(f.name for f in layout.key), first_loads, exposed)
+    watch = Watch(refresh, ledger, judge, wording)
     watch.run()
     changes = [(each.version, each.operation) for each in refresh.commits if each.effect != "none"] or [
         (each.version, each.operation) for each in refresh.commits
     ]
     commit = changes[0] if len(changes) == 1 and record.runs else None
-    watch.judge_table(schema.schema_signals(expected, current), SCHEMA_KINDS, commit)
-    if rules is not None:
+    altered = schema.schema_signals(expected, current)
+    watch.judge_table(altered, SCHEMA_KINDS, commit)
+    if isinstance(rules, ErrorOpcion):
+        # A column that went or changed is the incident. Otherwise the rules are wrong.
+        if not any(each.severity == "error" for each in altered.values()):
+            raise rules
+        watch.gaps.append((RULE, Text("vigilancia.cobertura.reglas", motivo=str(rules))))
+    elif rules is not None:
         watch.judge_table(rules, (RULE,), commit)
 
     found = assemble(watch, name, wording.incidents(ledger, just_accepted))
@@ -146,8 +159,6 @@ def _refreshed(
         sizes = [each.figures.counts for each in refresh.loads.values()]
         varied = tuple(name for name in reader.setup.segments if any(len(of("values", name) or ()) > 1 for of in sizes))
         reader.setup = replace(reader.setup, segments=varied)
-    for load in refresh.loads.values() if reader.hidden - set(record.hidden) else ():
-        load.figures = load.figures.without_values_of(reader.hidden)
     return refresh
 
 

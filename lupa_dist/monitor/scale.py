@@ -1,4 +1,4 @@
-"""Numbers that changed their unit, or turned to zeros or negatives.
+"""Numbers that changed their unit, or their sign, or turned to zeros.
 
 The size of a column is the geometric mean of its absolute values. A new unit multiplies that and leaves the spread of
 the logarithms and the signs as they were, which a natural swing, such as a day of long delays, does not.
@@ -53,12 +53,19 @@ def _part(column: str, name: str, each: Figures) -> float | None:
 
 def number_signals(baseline: Baseline, now: Figures, columns: list[str]) -> Iterator[Signal]:
     for column in columns:
-        spreads = baseline.past(partial(_spread, column), column).values
-        # One value in each load is a label of the load, such as its month.
-        if now.counts("numbers", column) and (np.nan_to_num(spreads).any() or np.isnan(spreads).all()):
+        if now.counts("numbers", column) and not _is_label(baseline, now, column):
             signals = (_filled(baseline, now, column, name, len(columns)) for name in ("zeros", "negatives"))
-            if signal := next(filter(None, signals), None) or _rescaled(baseline, now, column, len(columns)):
+            signal = next(filter(None, signals), None) or _unsigned(baseline, now, column, len(columns))
+            if signal := signal or _rescaled(baseline, now, column, len(columns)):
                 yield signal
+
+
+def _is_label(baseline: Baseline, now: Figures, column: str) -> bool:
+    """One value in each load, such as its month. A city's longitudes are of one size too, but always of the same."""
+    spreads, sizes = (baseline.past(partial(figure, column), column).values for figure in (_spread, _size))
+    if np.nan_to_num(spreads).any() or np.isnan(spreads).all():
+        return False
+    return ("values", column) in now.sums or bool(np.nanmin(sizes) < np.nanmax(sizes))
 
 
 def _filled(baseline: Baseline, now: Figures, column: str, name: str, tests: int) -> Signal | None:
@@ -75,6 +82,19 @@ def _filled(baseline: Baseline, now: Figures, column: str, name: str, tests: int
     )
     severity = "error" if share == 1 and band.high < 0.5 else "sospechoso"
     return Signal(kind, severity, sentence, (column,), share, band.expected, limits=(0, band.high), size=share)
+
+
+def _unsigned(baseline: Baseline, now: Figures, column: str, tests: int) -> Signal | None:
+    """No negative where most were, as in longitudes or debits that lost their sign."""
+    numbers = int(_part(column, "n", now) or 0)
+    if _part(column, "negatives", now) or numbers < _LEAST_NUMBERS:
+        return None
+    part, whole = partial(_part, column, "negatives"), partial(_part, column, "n")
+    band = baseline.share(part, whole, numbers, column, least=_LEAST_SHARE, tests=2 * tests)
+    if band is None or band.low <= 0.5:
+        return None
+    sentence = Text("vigilancia.positivos", columna=column, filas=numbers, usual=percent(band.expected))
+    return Signal("positivos", "error", sentence, (column,), 1, 1 - band.expected, limits=(0, 1 - band.low))
 
 
 def _rescaled(baseline: Baseline, now: Figures, column: str, tests: int) -> Signal | None:

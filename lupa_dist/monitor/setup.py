@@ -38,6 +38,11 @@ class WatchedColumn:
     is_serial: bool = False
     """Its numbers name rows, so they have no unit."""
 
+    @property
+    def has_values(self) -> bool:
+        """Whether more than its nulls is judged."""
+        return self.is_number or self.has_categories or self.has_formats
+
     @classmethod
     def of(cls, column: ColumnFacts) -> WatchedColumn:
         is_label = column.field.kind is Kind.BOOLEAN or (column.is_text and not (column.is_number or column.is_date))

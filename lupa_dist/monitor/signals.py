@@ -14,7 +14,7 @@ SCHEMA_KINDS = ("columna_nueva", "columna_ausente", "columna_renombrada", "tipo_
 RULE = "regla"
 VOLUME_KINDS = ("filas", "filas_repetidas", "segmento_ausente", "filas_de_segmento")
 
-_ALIKE = 1.5
+ALIKE = 1.5
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +48,7 @@ def same_cause(one: dict[str, Any], other: dict[str, Any], *, of_like_size: bool
     if one["kind"] != other["kind"] or one["segment"][:1] != other["segment"][:1]:
         return False
     sizes = sorted(each["size"] for each in (one, other) if each["size"] is not None)
-    if of_like_size and len(sizes) == 2 and sizes[1] > _ALIKE * sizes[0]:
+    if of_like_size and len(sizes) == 2 and sizes[1] > ALIKE * sizes[0]:
         return False
     shared = overlap(one["columns"], other["columns"]) and overlap(one["values"], other["values"])
     return shared and overlap(one["segment"][1:], other["segment"][1:])

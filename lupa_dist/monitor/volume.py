@@ -7,6 +7,8 @@ from functools import partial
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from lupa_dist.messages import Text, Value
 from lupa_dist.monitor.baseline import ROWS, Baseline
 from lupa_dist.monitor.loads import Figures
@@ -54,7 +56,8 @@ def volume(baseline: Baseline, now: Figures, segments: list[str], categories: li
     # Whole segments before parts of them, and losses before the gains in share that they cause.
     best = max(moved, key=lambda s: (s.observed == 0, _gap(s) < 0, abs(_gap(s)), s.segment), default=None)
     if band and not band.holds(now.rows) and not (best and _gap(best) / (now.rows - usual) >= _EXPLAINS):
-        sentence = Text("vigilancia.filas", n=now.rows, esperado=round(usual), desde=band.low, hasta=band.high)
+        ends = {"desde": np.ceil(band.low), "hasta": np.floor(band.high)}
+        sentence = Text("vigilancia.filas", n=now.rows, esperado=round(usual), **ends)
         figures: dict[str, Any] = {"observed": now.rows, "expected": usual, "limits": (band.low, band.high)}
         return [Signal("filas", row_severity(now.rows, usual), sentence, size=(now.rows + 1) / (usual + 1), **figures)]
     if best:

@@ -56,8 +56,7 @@ class Watch:
         self._note_removed()
         due = self._due()
         self._note_arrival(due)
-        for load in due:
-            self._judge(load)
+        self._judge_all(due)
         self._undated()
         if self.has_calendar:
             self._missing()
@@ -67,6 +66,18 @@ class Watch:
     def baseline(self, load: Load) -> Baseline:
         others = [each for each in self.loads if each.series == load.series and each.stage in ("judged", "gone")]
         return Baseline(load, others, self.has_calendar)
+
+    def _judge_all(self, due: list[Load]) -> None:
+        for load in due:
+            if load.stage == "judged" and not load.earlier and (before := self.refresh.before.get(load.label)):
+                load.earlier = (before, load.spoilt)
+        for load in due:
+            self._judge(load)
+        for load in due:
+            if load.earlier and set(load.spoilt) <= set(load.earlier[1]):
+                load.earlier = None
+        for signal in self.judge.exposure_signals() if due else ():
+            self._record(due[-1], signal)
 
     def _due(self) -> list[Load]:
         """With nothing remembered, older loads are only the past, unless an incident or a key says otherwise."""
@@ -133,9 +144,9 @@ class Watch:
             if incident.accepted and len(times) >= NEW_NORMAL:
                 for load in self.loads:
                     if load.label in incident.span:
-                        load.spoilt = [name for name in load.spoilt if name not in incident.spoilt]
+                        load.spoilt, load.earlier = [name for name in load.spoilt if name not in incident.spoilt], None
                     elif load.time < min(times):
-                        load.spoilt = sorted({*load.spoilt, *incident.spoilt})
+                        load.spoilt, load.earlier = sorted({*load.spoilt, *incident.spoilt}), None
 
     def _note_removed(self) -> None:
         """The oldest loads may expire. Others, or most of a table at once, may not."""
@@ -222,7 +233,10 @@ class Watch:
         last = max(each.time for each in self.loads if each.time < day + 1)
         row = self.wording.of_table(signal, None) | {"particion": label_of(day), "dia": day}
         self.ledger.record(
-            label_of(day), signal, row, [label_of(each) for each in range(max(int(last) + 1, day - 400), day + 1)]
+            label_of(day),
+            signal,
+            row,
+            [label_of(each) for each in range(max(int(last) + 1, day - arrivals.MOST_MISSING), day + 1)],
         )
 
     def judge_table(

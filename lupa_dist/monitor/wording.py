@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from lupa_dist.messages import Language, Text
+from lupa_dist.monitor.arrivals import MOST_MISSING
 from lupa_dist.monitor.incidents import Incident, Ledger, Row
 from lupa_dist.monitor.load_key import UNDATED, label_order
 from lupa_dist.monitor.loads import Load
@@ -84,7 +85,8 @@ class Wording:
         row["columnas"] = list(dict.fromkeys(name for each in ordered for name in each["columnas"]))
         if len(ordered) > 1:
             more = {"n": len(ordered) - 1, "ultima": last["particion"], "columnas": list(units)[1:]}
-            text = Text(f"vigilancia.{'otras_cargas' if incident.is_of_loads else 'otras_columnas'}", **more)
+            key = "muchas_cargas" if row["tipo"] == LATE and len(ordered) >= MOST_MISSING else "otras_cargas"
+            text = Text(f"vigilancia.{key if incident.is_of_loads else 'otras_columnas'}", **more)
             row["descripcion"] += " " + text.render(self.language)
         own = {"id_incidente": incident.id, "estado": state, "desde": incident.opened}
         loads = {"n_cargas": len(ordered), "ultima_particion": last["particion"]} if incident.is_of_loads else {}

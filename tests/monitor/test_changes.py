@@ -125,3 +125,27 @@ def test_a_stray_date_long_ago_does_not_stretch_the_trend(tmp_path):
     ld.vigilar(past, tmp_path, "t", "day", ahora=date(20))
     found = ld.vigilar(pd.concat([past, sales(0, 1).assign(day=date(-20_000))]), tmp_path, "t", "day", ahora=date(20))
     assert told(found, "tipo", "observado") == [["filas", 1]]
+
+
+def test_a_change_to_every_load_is_judged_by_what_the_loads_were(tmp_path):
+    lake = Lake(tmp_path, 9)
+    lake.watch()
+    lake.delta.update({"amount": "amount * 100"})
+    assert told(lake.watch(), "estado", "tipo", "n_cargas", "version") == [["nuevo", "escala", 9, 1]]
+    lake.delta.update({"delay": "delay + 0.5"})
+    assert told(lake.watch(), "estado", "tipo", "n_cargas") == [["abierto", "escala", 9]]
+    lake.delta.restore(0)
+    assert told(lake.watch()) == [["resuelto", "escala"]]
+    lake.delta.delete("store = 'east'")
+    found = lake.watch()
+    assert told(found, "tipo", "segmento") == [["segmento_ausente", "store=east"]]
+    ld.aceptar_incidente(lake.store, found.incidentes["id_incidente"][0], "The store was sold")
+    assert told(lake.night(lambda rows: rows[rows["store"] != "east"])) == [["resuelto", "segmento_ausente"]]
+
+
+def test_a_file_that_is_emptied_has_lost_its_loads_though_its_dates_lost_their_type(tmp_path):
+    file, rows = tmp_path / "sales.parquet", pd.concat(map(sales, range(-1, 5)))
+    for held, expected in ((rows, []), (rows[:0], [["nuevo", "carga_ausente", 6]])):
+        held.to_parquet(file, index=False)
+        found = ld.vigilar(file, tmp_path / "store", por="day", ahora=date(5), motor="dask")
+        assert told(found, "estado", "tipo", "n_cargas") == expected

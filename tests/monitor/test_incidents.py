@@ -161,3 +161,30 @@ def test_the_command_fails_while_an_incident_is_open_and_the_documented_query_li
     assert cli.run(["aceptar", lake.store, incident, "--motivo", "The till was down"]) == 0
     assert listed() == []
     assert cli.run(command) == 0
+
+
+def test_an_accepted_rule_alarms_again_when_it_fails_more_and_a_lost_column_is_still_told(tmp_path):
+    def watch(nulls, dropped=()):
+        rows = sales(0).assign(code=lambda rows: rows["code"].mask(rows.index < nulls)).drop(columns=[*dropped])
+        return ld.vigilar(rows, tmp_path, "t", modelo=[{"no_nulo": "code"}], ahora=date(1))
+
+    with pytest.raises(ld.ErrorOpcion, match="no column is called 'code'"):
+        watch(0, ["code"])
+    found = watch(4)
+    assert found.incidentes["descripcion"][0].endswith("4 of 400 rows (1%) break the rule.")
+    ld.aceptar_incidente(tmp_path, found.incidentes["id_incidente"][0], "Four old rows")
+    assert told(watch(5)) == [["resuelto", "regla"]]
+    assert told(watch(200)) == [["nuevo", "regla"]]
+    found = watch(0, ["code"])
+    assert told(found) == [["nuevo", "columna_ausente"], ["abierto", "regla"]]
+    assert "regla" in found.cobertura["diagnostico"].tolist()
+
+
+def test_personal_data_that_floods_a_column_is_an_incident_and_an_empty_load_protects_nothing(tmp_path):
+    lake = Lake(tmp_path, 7, shape=lambda rows: rows.rename(columns={"store": "person_group"}))
+    assert lake.watch().cobertura.empty
+    found = lake.night(lambda rows: rows.assign(store=pd.Series(dtype="string")))
+    assert (told(found), len(found.cobertura)) == ([["nuevo", "nulos"]], 0)
+    found = lake.night(lambda rows: rows.assign(store="ana@example.org"))
+    assert told(found, "tipo", "columna", "particion")[0] == ["formato_nuevo", "person_group", str(date(8))]
+    assert "ana@" not in json.dumps(found.a_json())

@@ -125,3 +125,11 @@ def test_a_protected_segment_is_caught_and_stays_masked(tmp_path):
 def test_bad_options_name_their_cause(tmp_path, options, message):
     with pytest.raises(ld.ErrorOpcion, match=message):
         watch(tmp_path, WEDNESDAY, **options)
+
+
+@pytest.mark.parametrize(("factor", "kind"), [(-1, "positivos"), (0, "ceros"), (1e6, "escala")])
+def test_numbers_that_hardly_vary_are_judged_and_a_month_is_not(tmp_path, factor, kind):
+    rows = pd.concat(map(sales, range(23, 31)))
+    rows = rows.assign(x=-93.27 + rows["id"] % 7 / 1000, month=[day.month for day in rows["day"]])
+    rows["x"] = rows["x"].mask(rows["day"] == date(30), rows["x"] * factor)
+    assert told(ld.vigilar(rows, tmp_path, "t", por="day", ahora=date(31)), "tipo", "columna") == [[kind, "x"]]
