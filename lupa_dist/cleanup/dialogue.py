@@ -7,6 +7,7 @@ from typing import Any
 
 from lupa_dist.messages import Language, Text
 from lupa_dist.results.tables import plain
+from lupa_dist.results.titles import masks_in
 
 
 def _printable(text: str) -> str:
@@ -26,7 +27,7 @@ def ask(language: Language, context: Mapping[str, Any]) -> int | None:
     if context["ejemplos"]:
         lines.append("  " + say("ejemplos", ejemplos=[repr(value) for value in context["ejemplos"]]))
     elif first["evidencia"]:
-        lines.append("  " + first["evidencia"])
+        lines.append("  " + masks_in(first["evidencia"], language))
     for number, row in enumerate(ready, 1):
         flags = (("activa", "aplicar"), ("recomendada", "recomendada"), ("destructiva", "destructiva"))
         notes = "".join(f" [{say(word)}]" for word, flag in flags if row[flag])

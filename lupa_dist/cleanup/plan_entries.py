@@ -8,6 +8,7 @@ from typing import Any
 
 from lupa_dist.cleanup.actions import Action, new_action, recommend
 from lupa_dist.messages import Language
+from lupa_dist.results.titles import masks_in
 
 Entry = dict[str, Any]
 
@@ -29,6 +30,8 @@ def shortened(rows: Sequence[Action], language: Language) -> list[Entry]:
     for row, decided in zip(rows, _decisions(rows, language), strict=True):
         usual = _implied(row, language) | decided
         kept = {key: value for key, value in row.items() if key in _ALWAYS or value != usual[key]}
+        if kept.get("evidencia"):
+            kept["evidencia"] = masks_in(kept["evidencia"], language)
         if row["destructiva"]:
             kept["destructiva"] = True
         if (row["justificacion"] or "").startswith(lead := usual["justificacion"] + " "):
@@ -44,6 +47,7 @@ def restored(entries: Sequence[Entry], language: Language) -> list[Action]:
     rows = [_implied(each, language) | each for each in given]
     for row in rows:
         row |= {"parametros": row["parametros"] or {}, "grupo": row["grupo"] or row["id_accion"]}
+        row["evidencia"] = row["evidencia"] and masks_in(row["evidencia"], "es", written=language)
         if row.get("nota") is not None:
             row["justificacion"] = f"{row['justificacion']} {row['nota']}"
     return [

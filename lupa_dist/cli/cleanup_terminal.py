@@ -9,6 +9,7 @@ from rich.text import Text as Styled
 
 from lupa_dist.cleanup.actions import Action
 from lupa_dist.cleanup.plan import PlanLimpieza
+from lupa_dist.cleanup.recipe import Refusal
 from lupa_dist.cleanup.result import ResultadoLimpieza
 from lupa_dist.cleanup.strategies import family
 from lupa_dist.cli.terminal import Screen
@@ -19,7 +20,7 @@ from lupa_dist.results.titles import title
 
 _STYLES = {
     **{"activa": "green", "lista": "yellow", "bloqueada": "dim", "informativa": "dim"},
-    **{"ejecutada": "green", "ensayada": "green", "fallida": "bold red"},
+    **{"ejecutada": "green", "ensayada": "green", "sin_efecto": "dim", "fallida": "bold red"},
 }
 """By state, in the order in which they are printed."""
 
@@ -45,11 +46,14 @@ def print_result(result: ResultadoLimpieza, destination: str | None, everything:
     """Actions that failed come last, each with its reason."""
     screen, lines = Screen(result.plan.meta["idioma"], everything), []
     done = "ejecutada" if destination else "ensayada"
-    for state, alike in _entries(plain(result.registro), lambda row: "fallida" if row["error"] else done):
+    states = {None: done, Refusal("sin_efecto").text.render(screen.language): "sin_efecto"}
+    for state, alike in _entries(plain(result.registro), lambda row: states.get(row["error"], "fallida")):
         lines += _heading(screen, state, alike)
         if state == done:
             lines += _counts(screen, alike, "n_cambiadas")
-        for row in alike if state != done else ():
+        elif state == "sin_efecto":
+            lines += screen.details(screen.say("limpieza.nada_que_cambiar"), "dim")
+        for row in alike if state == "fallida" else ():
             lines += screen.details(f"{_name(row)}: {row['error']}", most=None)
     sizes = {"entrada": result.meta["filas_entrada"], "salida": result.meta["filas_salida"]}
     closing = _closing(screen, "escrito" if destination else "ensayo", destino=shown(destination or ""), **sizes)

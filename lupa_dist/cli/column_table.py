@@ -20,7 +20,7 @@ _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " _.:-=+*#"
 _CELLS = 8
 _MARKS = {"error": "!", "sospechoso": "?"}
 _NAME_WIDTHS = (10, 48)
-_LONGEST_WHOLE = 1e9
+_LONGEST_WHOLE = 1e12
 _DAY = len("2000-01-01")
 _HEADERS = ("tipo", "faltantes", "distintos", "forma")
 _FIGURES = (
@@ -150,5 +150,5 @@ def _values(column: Record, screen: Screen) -> _Values:
 
 
 def _number(value: float, screen: Screen) -> str:
-    """Five digits, or the whole part up to nine. A year has no thousands mark."""
+    """Five digits, or the whole part up to twelve. A year has no thousands mark."""
     return screen.say("entero" if 10_000 <= abs(value) < _LONGEST_WHOLE else "real", valor=value)

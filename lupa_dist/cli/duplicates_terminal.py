@@ -22,6 +22,12 @@ def print_duplicates(result: DuplicadosAproximados, language: Language, listed: 
     view = DuplicatesView(result, words, _SHOWN if listed is None else None)
     scope, measure = view.scope, "probabilidad" if view.by_field else "distancia"
 
+    def named(*keys: str) -> list[str]:
+        return [words.say(key).capitalize() for key in keys]
+
+    def kind(pair: dict[str, Any]) -> str:
+        return words.known(f"duplicados.par.{pair['tipo_par']}") or words.say("duplicados.parecido")
+
     def section(name: str, note: str, headers: Sequence[str], rows: list[list[Any]], right: Sequence[int]) -> None:
         if rows:
             out.print()
@@ -31,11 +37,11 @@ def print_duplicates(result: DuplicadosAproximados, language: Language, listed: 
     out.print(styled(view.headline, "bold"))
     for line in (*view.summary, *view.recall, *([view.say("lotes")] if scope["n_lotes"] else [])):
         out.print(styled(line))
-    weakest = "probabilidad_minima" if view.by_field else "distancia_maxima"
+    headers = named("campo.grupo", "campo.n_filas", "duplicados.eslabon", "duplicados.miembros")
     groups = [[g["grupo"], g["n_filas"], g["certainty"], _members(view, g)] for g in view.groups]
-    section("grupos", view.say("orden_grupos", n=len(groups)), ["grupo", "n_filas", weakest, "filas"], groups, [1, 2])
-    pairs = [[p["fila_1"], p["fila_2"], p["certainty"], p["tipo_par"], _evidence(view, p)] for p in view.pairs]
-    headers = ["fila_1", "fila_2", measure, "tipo_par", "evidencia"]
+    section("grupos", view.say("orden_grupos", n=len(groups)), headers, groups, [1, 2])
+    pairs = [[p["fila_1"], p["fila_2"], p["certainty"], kind(p), _evidence(view, p)] for p in view.pairs]
+    headers = named("duplicados.fila", "duplicados.fila", f"duplicados.{measure}", "campo.tipo", "campo.evidencia")
     section("pares", view.say("orden_pares", n=len(pairs)), headers, pairs, [2])
     names = ["m", "u", "peso_igual", "peso_distinto"]
     fields = [

@@ -93,7 +93,9 @@ class _Page:
         style = "dim" if is_accepted or cause.severity == "ok" else SEVERITY_STYLES[cause.severity]
         places = _places(cause.findings)
         about = screen.columns(places)
-        if len(places) > 1 and any(len(each["columnas"]) > 1 for each in cause.findings):
+        if len(places) == 1 and len(cause.columns) > 1:
+            about = ", ".join(cause.columns)
+        elif len(places) > 1 and any(len(each["columnas"]) > 1 for each in cause.findings):
             about = screen.say("n_hallazgos", n=len(cause.findings))
         tag = cause.kind + "".join(f" ({note})" for note in notes)
         return screen.heading(label, style, cause.title(self.language), about, tag)

@@ -9,10 +9,11 @@ from rich.text import Text as Styled
 from lupa_dist.analysis.result import Analisis
 from lupa_dist.cli.profile_terminal import print_profile
 from lupa_dist.cli.terminal import Screen, console, percentage, print_table, styled
-from lupa_dist.messages import catalogue
 from lupa_dist.quality.evaluation import STATES, Evaluacion
 from lupa_dist.quality.words import say
+from lupa_dist.report.words import Words
 from lupa_dist.results.tables import plain
+from lupa_dist.results.titles import masks_in, title
 
 _STYLES = dict(zip(STATES, ("bold red", "bold yellow", "yellow", "yellow", "green"), strict=True))
 
@@ -23,11 +24,12 @@ def print_evaluation(evaluation: Evaluacion) -> None:
     rules = sorted(evaluation.verdicts, key=lambda rule: -STATES.index(rule["estado"]))
     words = {state: styled(say(f"terminal.{state}", language), style) for state, style in _STYLES.items()}
     headers = [say(f"terminal.{key}", language) for key in ("estado", "regla", "descripcion")]
-    print_table(out, headers, ([words[r["estado"]], r["regla"], r["descripcion"]] for r in rules))
+    rows = ([words[r["estado"]], r["regla"], masks_in(r["descripcion"] or "", language)] for r in rules)
+    print_table(out, headers, rows)
     said = " ".join(rule["descripcion"] or "" for rule in rules)
     for notice in evaluation.avisos:
         if notice not in said:
-            out.print(styled(notice, "yellow"))
+            out.print(styled(masks_in(notice, language), "yellow"))
     count = [rule["estado"] for rule in rules].count
     counts = {"cumplen": count("cumple"), "fallan": count("falla"), "sin_medir": count("sin_medir")}
     others = [say(f"terminal.{state}s", language, n=count(state)) for state in ("aviso", "no_aplicada") if count(state)]
@@ -47,7 +49,7 @@ def print_analysis(analysis: Analisis, everything: bool) -> None:
         lines += [Styled()] * everything
         lines += screen.lines(screen.say("advertencias", n=len(warnings)), "bold" if everything else "dim")
     for warning in warnings if everything else ():
-        lines += screen.lines(f"{warning['componente']}: {warning['descripcion']}", indent=2)
+        lines += screen.lines(f"{Words(language).title(warning['componente'])}: {warning['descripcion']}", indent=2)
     print_profile(analysis.perfil, everything, lines)
     if analysis.evaluacion:
         screen.out.print()
@@ -63,8 +65,7 @@ def _dimension(screen: Screen, name: str | None, components: list[dict[str, Any]
         score, where = min(scores, key=lambda pair: pair[0])
         lowest = screen.say("peor", valor=percentage(score, screen.language), objeto=where)
         told.append(screen.say("sin_defectos") if score == 1 else lowest)
-    is_known = f"terminal.dimension.{name}" in catalogue()
-    label = screen.say(f"dimension.{name}") if is_known else name or screen.say("sin_dimension")
+    label = title("calidad", name, screen.language) if name else screen.say("sin_dimension")
     lines = screen.lines(f"{label}: {'; '.join(told)}", indent=2)
     for each in components if screen.everything else ():
         value = each["motivo"] if each["valor"] is None else f"{each['valor']:.6g}"

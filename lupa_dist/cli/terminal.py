@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text as Styled
 
 from lupa_dist.messages import Language, Text
+from lupa_dist.results.titles import masks_in
 
 SEVERITY_STYLES = {"error": "bold red", "sospechoso": "yellow", "ok": "green"}
 
@@ -72,7 +73,7 @@ class Screen:
         return Text(f"terminal.{key}", **parameters).render(self.language)
 
     def safe(self, text: object) -> str:
-        shown = styled(text).plain
+        shown = masks_in(styled(text).plain, self.language)
         shown = shown if self.is_unicode else shown.translate(_ASCII)
         return shown.encode(self.out.encoding, "backslashreplace").decode(self.out.encoding)
 

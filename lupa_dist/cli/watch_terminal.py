@@ -6,6 +6,7 @@ from lupa_dist.cli.terminal import SEVERITY_STYLES, console, print_table, styled
 from lupa_dist.messages import Text
 from lupa_dist.monitor.result import Vigilancia
 from lupa_dist.results.tables import plain
+from lupa_dist.results.titles import masks_in
 
 
 def print_watch(result: Vigilancia) -> None:
@@ -20,7 +21,7 @@ def print_watch(result: Vigilancia) -> None:
             say(row["estado"]),
             styled(say(row["severidad"]), "dim" if row["estado"] == "resuelto" else SEVERITY_STYLES[row["severidad"]]),
             row["id_incidente"],
-            row["descripcion"],
+            masks_in(row["descripcion"], meta["idioma"]),
         ]
         for row in plain(result.incidentes)
     ]

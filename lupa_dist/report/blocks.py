@@ -31,6 +31,12 @@ from lupa_dist.results.tables import plain
 _FIRST = ("estado", "advertencias", "hallazgos", "perfil", "resumen_coleccion", "perfiles", "reglas")
 _NEVER = ("datos", "eliminados")
 _FOLDED = ("meta", "cargas", "sql", "metricas", "plan_aplicado")
+_BOOKKEEPING = (
+    *("id_hallazgo", "id_medicion", "id_medida", "trazabilidad"),
+    *("orden", "decision_grupo", "recomendacion_grupo", "severidad_origen", "reversible"),
+)
+"""Fields that tie results together, and only widen a table that is read."""
+_ACTION_FIRST = ("aplicar", "estrategia", "columna", "n_afectadas", "n_cambiadas", "evidencia", "justificacion")
 _DEEPEST = 3
 
 
@@ -63,31 +69,41 @@ class Builder:
             yield from self._states(TableStates([TableState(value.meta["nombre"], value)], self.words.language))
             yield from self.blocks(name, {"cargas": value.cargas, "meta": value.meta})
         elif isinstance(value, pd.DataFrame):
-            yield from self._table(title, value, folded=name in _FOLDED)
+            yield from self._table(title, value, folded=name in _FOLDED, is_result=depth > 0)
         elif depth < _DEEPEST and (parts := _parts(value)) is not None:
             inner = {key: part for key, part in parts.items() if _is_section(part)}
             pairs = {key: part for key, part in parts.items() if key not in inner and _is_plain(part)}
             for key in sorted(inner, key=lambda key: _FIRST.index(key) if key in _FIRST else len(_FIRST)):
                 yield from self.blocks(key, inner[key], f"{title} · " if depth else "", depth + 1)
             if pairs:
-                yield PageBlock("pairs", title, self.protection.within(plain(pairs)), folded=name in _FOLDED)
+                folded = name in _FOLDED or set(pairs) == {"esquema"}
+                yield PageBlock("pairs", title, self.protection.within(plain(pairs)), folded)
 
-    def _table(self, title: str, table: pd.DataFrame, *, folded: bool = False) -> Iterator[PageBlock]:
+    def _table(
+        self, title: str, table: pd.DataFrame, *, folded: bool = False, is_result: bool = True
+    ) -> Iterator[PageBlock]:
+        """A table that was given by itself may be the user's own, and keeps all its columns."""
         data: dict[str, Any] = {"total": len(table), "counters": []}
         if "severidad" in table and set(table["severidad"]) <= set(SEVERITIES):
             counts = Counter(table["severidad"])
-            data["counters"] = [(name, self.words.say(f"contador.{name}"), counts[name]) for name in SEVERITIES[::-1]]
+            passed = "estado" in table and set(table["estado"][table["severidad"] == "ok"]) == {"cumple"}
+            labels = {name: "cumple" if name == "ok" and passed else name for name in SEVERITIES[::-1]}
+            data["counters"] = [(name, self.words.say(f"contador.{key}"), counts[name]) for name, key in labels.items()]
             table = table.sort_values("severidad", key=lambda s: -s.map(SEVERITIES.index), kind="stable")
         if {"aplicar", "recomendada", "destructiva"} <= set(table):
             sums = {"propuestas": len(table)} | {
                 n: int(table[n].sum()) for n in ("aplicar", "recomendada", "destructiva")
             }
             data["counters"] = [("", self.words.say(f"contador.{name}"), n) for name, n in sums.items()]
+            table = table[list(dict.fromkeys([*(name for name in _ACTION_FIRST if name in table), *table]))]
+            table = table.sort_values("aplicar", ascending=False, kind="stable")
         if trends := charts.trends(table):
             yield PageBlock("trends", self.words.title("tendencias"), trends)
+        table = table.drop(columns=list(_BOOKKEEPING), errors="ignore") if is_result else table
         rows = self.protection.within(plain(table.head(self.options.max_filas)))
         filled = [name for name in map(str, table.columns) if any(row[name] not in (None, []) for row in rows)]
         data |= {"columns": filled, "rows": rows, "empty": len(table.columns) - len(filled) if rows else 0}
+        data["numbers"] = {name for name in filled if any(type(row[name]) in (int, float) for row in rows)}
         yield PageBlock("table", title, data, folded)
 
     def _states(self, states: TableStates) -> Iterator[PageBlock]:

@@ -61,7 +61,10 @@ class FindingsView:
         }
 
     def _examples(self, cells: list[Record], names: RowNames | None) -> Record | None:
-        rows = [list(row) for _, row in groupby(cells, itemgetter("ejemplo"))]
+        """The columns with a marked cell come first, where a narrow screen shows them."""
+        marked = {cell["posicion"] for cell in cells if cell["senalada"]}
+        grouped = groupby(cells, itemgetter("ejemplo"))
+        rows = [sorted(row, key=lambda cell: cell["posicion"] not in marked) for _, row in grouped]
         if not rows:
             return None
         places = [row[0]["lugar"] for row in rows]

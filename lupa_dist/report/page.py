@@ -22,6 +22,7 @@ from lupa_dist.report.blocks import Builder
 from lupa_dist.report.options import ReportOptions
 from lupa_dist.report.words import Words
 from lupa_dist.results.shown import Shown
+from lupa_dist.results.titles import masks_in
 from lupa_dist.version import __version__
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -55,7 +56,7 @@ def render(results: Sequence[Any], options: ReportOptions) -> str:
     builder = Builder(options, words)
     script = (_TEMPLATES / "report.js").read_text("utf-8")
     moment = options.fecha or datetime.datetime.now(datetime.UTC)
-    return words.masks(
+    page = (
         _environment()
         .get_template("page.html")
         .render(
@@ -69,6 +70,7 @@ def render(results: Sequence[Any], options: ReportOptions) -> str:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
+    return masks_in(page, language)
 
 
 def embedded(result: Any) -> str:

@@ -7,12 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from lupa_dist.messages import Language, Text, catalogue
-from lupa_dist.results.titles import Family, title
+from lupa_dist.results.titles import Family, title, titled
 
 LONGEST_CELL = 240
 NOTHING = "—"
 
 _CODE = r"`([\w-]+(?:=[{\[].*[}\]]|[^`]*))`"
+_FAMILIES: dict[str, Family] = {
+    **dict.fromkeys(("tipo_hallazgo", "hallazgo", "diagnostico"), "hallazgo"),
+    **dict.fromkeys(("dimension", "factor"), "calidad"),
+    **{"estado": "estado", "estrategia": "estrategia", "metrica": "metrica"},
+}
+_OF_CODE = {"regla", "condicion", "metrica_instanciada", "universo", "modo", "motor"}
+_OF_USER = {"columna", "columnas", "columna_1", "columna_2", "determinante", "dependiente", "atributo", "atributos"}
+_OF_USER |= {"tabla", "entidad", "nombre", "marco", "dimension", "factor", "objeto"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,31 @@ class Words:
 
     def known(self, key: str) -> str | None:
         return self.say(key) if f"reporte.{key}" in catalogue() else None
+
+    def identifier(self, field: str, value: object) -> str | None:
+        """The plain name of a cell of a result's table, if it is an identifier that has one."""
+        if field not in _FAMILIES or not isinstance(value, str):
+            return None
+        kind, _, determinant = value.partition("__") if field == "estrategia" else (value, "", "")
+        found = titled(_FAMILIES[field], kind)
+        return None if isinstance(found, str) else found.render(self.language) + f" ({determinant})" * bool(determinant)
+
+    def is_code(self, field: str, value: object) -> bool:
+        """Whether a cell is written for programs: settings, or a word that is no name of the user's."""
+        if isinstance(value, list):
+            return any(self.is_code(field, item) for item in value)
+        if isinstance(value, str):
+            return field in _OF_CODE or (field not in _OF_USER and bool(re.fullmatch(r"[^\W\d]\S*", value)))
+        return isinstance(value, dict) and bool(value)
+
+    def moment(self, value: object) -> str | None:
+        """The time of a run, to the second.
+
+        >>> Words("en").moment("2026-01-31T22:49:56.880018+00:00")
+        '2026-01-31 22:49:56 UTC'
+        """
+        found = re.fullmatch(r"([\d-]{10})T([\d:]{8})(?:\.\d+)?\+00:00", str(value))
+        return f"{found[1]} {found[2]} UTC" if found else None
 
     def spans(self, sentence: str) -> list[str]:
         """Prose and code by turns. The catalogue sets the names of options between backticks."""
@@ -55,12 +88,6 @@ class Words:
     def quantity(self, value: float) -> str:
         """A value of a column. One of four digits may be a year or a code, and takes no separator."""
         return self.number(value, ".6g") if 1000 <= abs(value) < 10_000 else self.number(value)
-
-    def masks(self, page: str) -> str:
-        """With the marks of hidden values, which results write in Spanish, in this language."""
-        for key in ("valor", "evidencia", "clave"):
-            page = page.replace(Words("es").say(f"mascara.{key}"), self.say(f"mascara.{key}"))
-        return page
 
     def share(self, value: float | None) -> str:
         """A percentage that is 0 or 100 only if it really is."""

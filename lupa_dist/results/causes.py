@@ -19,7 +19,7 @@ Verdict = Literal["error", "sospechoso", "ok", "incompleto", "vacia"]
 _BY_HARM = (
     # Data was lost or misread.
     "filas_irregulares filas_absorbidas lineas_ilegibles campos_no_leidos archivo_vacio encabezados_distintos "
-    "comillas_sueltas codificacion_invalida celdas_desplazadas",
+    "comillas_sueltas codificacion_invalida codificacion_dudosa encabezado_corto celdas_desplazadas",
     # Some rows should not be there, so counts, sums and joins are wrong.
     "clave_no_unica clave_con_ausentes encabezado_entre_datos filas_de_totales filas_duplicadas filas_de_marcadores "
     "casi_clave duplicados_exactos_columnas duplicados_exactos_normalizados duplicados_aproximados",

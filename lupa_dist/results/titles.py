@@ -6,8 +6,11 @@ from typing import Literal
 
 from lupa_dist.messages import Language, Text, catalogue
 
-Family = Literal["hallazgo", "metrica", "tipo", "severidad", "estado", "personal", "convencion", "estrategia"]
-"""`hallazgo` holds finding types and the names of checks; `tipo`, the types of columns."""
+Family = Literal[
+    "hallazgo", "metrica", "tipo", "severidad", "estado", "personal", "convencion", "estrategia", "calidad"
+]
+"""`hallazgo` holds finding types and the names of checks; `tipo`, the types of columns; `calidad`, the
+dimensions and factors of a framework."""
 
 
 def title(family: Family, identifier: str, language: Language) -> str:
@@ -24,3 +27,15 @@ def titled(family: Family, identifier: str) -> Text | str:
     """`title`, as a parameter of a message."""
     key = f"titulos.{family}.{identifier}"
     return Text(key) if key in catalogue() else identifier
+
+
+def masks_in(text: str, language: Language, written: Language = "es") -> str:
+    """With the marks of hidden values in a reader's language. Results write them in Spanish, for programs to match.
+
+    >>> masks_in("to [valor protegido]", "en")
+    'to [protected value]'
+    """
+    for name in ("valor", "evidencia", "clave"):
+        mark = catalogue()[f"titulos.mascara.{name}"]
+        text = text.replace(mark[written], mark[language])
+    return text

@@ -58,7 +58,7 @@ def test_switching_by_id_column_and_finding(plan):
     with pytest.raises(ld.ErrorOpcion, match="Did you mean 'canal'"):
         plan.activar(columna="canl")
     blocked = id_of(plan, "convertir_segun_diccionario")
-    with pytest.raises(ld.ErrorOpcion, match="needs diccionario"):
+    with pytest.raises(ld.ErrorOpcion, match="needs `diccionario`"):
         plan.activar(blocked)
     plan.configurar(blocked, diccionario={"Rojo": "rojo", "rojo": "carmín"}).activar(blocked)
     assert ld.aplicar(plan, DATA).datos["color"].to_pylist()[:5] == ["rojo", "VERDE", "azul", "gris", "carmín"]

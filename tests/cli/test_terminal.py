@@ -87,3 +87,15 @@ def test_a_guess_about_the_first_lines_is_told(tmp_path, capsys, content, remark
     assert run(["perfilar", str(tmp_path / "t.csv"), "--html", str(tmp_path / "t.html")]) == 0
     assert remark in capsys.readouterr().out
     assert remark in (tmp_path / "t.html").read_text("utf-8")
+
+
+def test_a_plan_is_in_english_and_an_action_with_nothing_to_do_has_not_failed(tmp_path, capsys):
+    file, plan = tmp_path / "t.csv", tmp_path / "plan.yaml"
+    file.write_text("email\n" + "".join(f"u{i}@example.org{' ' * (i == 3)}\n" for i in range(9)))
+    command = ["limpiar", str(file), "--plan", str(plan)]
+    assert run(command) == 0
+    assert all("[protected evidence]" in text for text in (capsys.readouterr().out, plan.read_text()))
+    assert "[evidencia protegida]" in ld.leer_plan(plan)["evidencia"].tolist()
+    file.write_text(file.read_text().replace(" ", ""))
+    assert run(command) == 0
+    assert capsys.readouterr().out.startswith("No-op    Trim spaces")

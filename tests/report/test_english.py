@@ -57,3 +57,16 @@ def test_a_page(tmp_path, options):
     assert len(set(profile.hallazgos["tipo_hallazgo"])) > 8
     assert identifiers(html.unescape(prose)) == set()
     assert "<code>" not in page[page.index('class="overview"') : page.index('class="sheet"')]
+
+
+def test_the_pages_of_other_results(tmp_path):
+    table = pd.DataFrame(
+        {"id": range(40), "email": [f" u{i}@example.org" for i in range(40)], "town": ["York", "york"] * 20}
+    )
+    analysis = ld.analizar(table)
+    results = [analysis, ld.aplicar(analysis.plan_limpieza, table), ld.verificar(table, [{"clave": "id"}])]
+    page = ld.reportar(*results, archivo=tmp_path / "r.html").read_text("utf-8")
+    prose = html.unescape(re.sub(r"<(code|style|script)\b.*?</\1>|<[^>]*>|lupa_dist", " ", page, flags=re.S))
+    assert identifiers(prose) == set()
+    assert all(word in prose for word in ("Completeness", "Semantic correctness", "Trim spaces", "Passed"))
+    assert not re.search("Tabla|Componentes|Alcance|NoNulo", prose)

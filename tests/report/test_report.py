@@ -96,7 +96,7 @@ def test_the_first_page_of_thirty_columns_fits_a_sheet(opened, tmp_path):
 def test_an_example_row_marks_the_offending_cell_on_its_line(opened, tmp_path):
     (tmp_path / "t.csv").write_text("id,canal\n" + "".join(f"{i},{'web ' if i == 7 else 'web'}\n" for i in range(20)))
     page = opened(ld.reportar(ld.perfilar(tmp_path / "t.csv"), archivo=tmp_path / "r.html"))
-    assert shown(page, ".examples :is(th, td)") == ["Line", "id", "canal", "9", "7", "web␣"]
+    assert shown(page, ".examples :is(th, td)") == ["Line", "canal", "id", "9", "web␣", "7"]
     assert shown(page, ".examples mark") == ["web␣"]
 
 
