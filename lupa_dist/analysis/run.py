@@ -39,7 +39,7 @@ from lupa_dist.quality.measurement import Medicion, measured_factors
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.proposing.proposer import Evidence, ProposalOptions, propose
 from lupa_dist.quality.rules import PerfilEvaluacion
-from lupa_dist.quality.run_model import measure
+from lupa_dist.quality.run_model import every_field, measure, with_personal
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.quality.words import expect
 from lupa_dist.relations.associations import AssociationOptions, associations
@@ -70,6 +70,7 @@ def analyse(subject: Subject, declared: Declared, own: AnalysisOptions, options:
     time = TimeOptions.pick({**dict(own), "max_columnas": own.max_columnas_temporales})
     table, marco, rules = subject.table, declared.framework, declared.rules
     model = _confirmed(declared, subject, options)
+    options = with_personal(options, model, every_field([table])) if model else options
     confirmed, language = model is not None, options.idioma
     with subject.progress(language) as progress:
         facts = survey(table, options, progress)
@@ -163,6 +164,7 @@ def _measure(model: Modelo, subject: Subject, rows: Table, facts: TableFacts, ow
     options = facts.options.model_copy(
         update={"corrida": own.id_medicion or facts.options.corrida, "columnas_personales": personal}
     )
+    options = with_personal(options, model, every_field(inputs.tables.values()))
     # The rows may be a part of the table, whose own pass tells what the reader did.
     logs = {name: facts.planner.log for name, each in inputs.tables.items() if each is rows}
     measured = measure(model, replace(inputs, logs=logs), options, Allowances(), subject.export)

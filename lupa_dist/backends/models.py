@@ -21,6 +21,7 @@ from lupa_dist.backends.stores import open_with_store
 from lupa_dist.engine import ROW
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.history.quality import evaluation_run
+from lupa_dist.profile.layout import named
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.profile.protection import judged_by_name
 from lupa_dist.quality import model_file, quarantine
@@ -29,7 +30,7 @@ from lupa_dist.quality.kernels.run import Inputs, ModelRun
 from lupa_dist.quality.measurement import Medicion, new_run
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.rules import PerfilEvaluacion
-from lupa_dist.quality.run_model import measure
+from lupa_dist.quality.run_model import every_field, measure, with_personal
 from lupa_dist.quality.short_model import ANY_TABLE, model_of_rules
 from lupa_dist.quality.unread import Allowances, check_lines
 from lupa_dist.quality.words import a_name, expect, one_of
@@ -122,7 +123,15 @@ def _measured(model: Modelo, inputs: Inputs, call: MeasuringCall) -> Medicion:
     inputs = _narrowed(inputs, model, model.entidades[0], call)
     with call.progress(call.settings.idioma) as progress:
         export = partial(as_given, data=inputs.given[model.entidades[0]])
-        return measure(model, inputs, call.settings, call[Allowances], export, progress)
+        return measure(model, inputs, _settings(model, inputs, call), call[Allowances], export, progress)
+
+
+def _settings(model: Modelo, inputs: Inputs, call: MeasuringCall) -> ProfileOptions:
+    """A misspelt personal column is refused, since the one that was meant would show."""
+    fields = every_field([*inputs.tables.values(), *inputs.references.values()])
+    named(fields, call.settings.columnas_personales, "columnas_personales")
+    named(fields, model.columnas_personales, "A personal column of the model")
+    return with_personal(call.settings, model, fields)
 
 
 def verify_data(given: Any, data: Any, options: Mapping[str, Any]) -> Evaluacion:
@@ -148,7 +157,8 @@ def verify_data(given: Any, data: Any, options: Mapping[str, Any]) -> Evaluacion
 
 def split_rows(given: Any, data: Any, profile: Any, entity: str | None, call: MeasuringCall) -> Separacion:
     model = model_from(given, data)
-    inputs, settings = open_inputs(model, data, call), call.settings
+    inputs = open_inputs(model, data, call)
+    settings = _settings(model, inputs, call)
     measured = list(dict.fromkeys(each.entidad for each in model.metricas))
     if entity is None and len(measured) > 1:
         raise ErrorOpcion(f"Option 'entidad': name the table to split, one of {', '.join(measured)}.")

@@ -23,6 +23,7 @@ from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.quality.evaluation import default_profile, evaluate
 from lupa_dist.quality.metrics import Modelo
+from lupa_dist.quality.run_model import every_field, with_personal
 from lupa_dist.quality.short_rules import ERROR
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.store import Store
@@ -51,6 +52,7 @@ def judge_data(data: Any, table: Table, store: Store, call: Call) -> Outcome:
     """Watch `table`, which is `data` opened. Nothing is written."""
     options, origin = call[ProfileOptions], table.origin
     model = None if (given := call[WatchOptions].modelo) is None else model_from(given, table)
+    options = with_personal(options, model, every_field([table])) if model else options
     layout, name = Layout.read(table, options), options.nombre
     if not name and not (origin.name and origin.location):
         raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")

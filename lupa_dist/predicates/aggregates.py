@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import Decimal
 
 from sqlglot import exp
 
@@ -12,6 +13,8 @@ from lupa_dist.predicates.syntax import Lupa, Node, parse_sql
 from lupa_dist.predicates.terms import Refused
 
 _SYNONYMS = {"mean": "avg", "stddev_samp": "stddev"}
+_SIGNS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "eq": "=", "neq": "<>"}
+_MIRROR = str.maketrans("<>", "><")
 _TAKES: dict[str, Gives] = {
     **dict.fromkeys(["sum", "avg", "stddev", "median", "percentile"], "number"),
     **dict.fromkeys(["min", "max"], "ordered"),
@@ -66,6 +69,41 @@ def split_aggregates(sql: str, option: str) -> tuple[str, list[AggregateCall]]:
     except Refused as error:
         raise ErrorOpcion(f"{option}: {error}") from None
     return _sql(outer), calls
+
+
+def widened(sql: str, share: float) -> str:
+    """A condition on numbers, with each limit moved by a share of itself in the direction that lets more pass.
+
+    The limit is the side of a comparison that names no column, or else the right one.
+
+    >>> widened("NOT 100 < a0", 0.05)
+    'NOT ((a0) > (100) + 0.05 * abs(100))'
+    """
+
+    def moved(limit: Node, *, up: bool) -> str:
+        return f"({_sql(limit)}) {'+' if up else '-'} {Decimal(repr(share)):f} * abs({_sql(limit)})"
+
+    def loosened(node: Node, holds: bool) -> str:
+        if node.key == "paren":
+            return loosened(node.this, holds)
+        if node.key == "not":
+            return f"NOT ({loosened(node.this, not holds)})"
+        if node.key in ("and", "or"):
+            return f"({loosened(node.this, holds)}) {node.key.upper()} ({loosened(node.expression, holds)})"
+        if node.key == "between":
+            low, high = moved(node.args["low"], up=not holds), moved(node.args["high"], up=holds)
+            return f"({_sql(node.this)}) BETWEEN {low} AND {high}"
+        if node.key not in _SIGNS:
+            return _sql(node)
+        value, limit, sign = node.this, node.expression, _SIGNS[node.key]
+        if not value.find(exp.Column):
+            value, limit, sign = limit, value, sign if node.key == "neq" else sign.translate(_MIRROR)
+        if node.key not in ("eq", "neq"):
+            return f"({_sql(value)}) {sign} {moved(limit, up=sign.startswith('<') == holds)}"
+        near = f"({_sql(value)}) BETWEEN {moved(limit, up=False)} AND {moved(limit, up=True)}"
+        return _sql(node) if holds != (node.key == "eq") else near if holds else f"NOT ({near})"
+
+    return loosened(parse_sql(sql), True)
 
 
 def _sql(node: Node) -> str:

@@ -211,10 +211,15 @@ def _is_word(marker: str) -> bool:
     return bool(flagged("ausencia", text)[0] or flagged("ausencia_o_codigo", text)[0])
 
 
-def _looks_personal(name: str, value: str) -> bool:
+def holds_personal(name: str, value: str, rules: PrivacyRules) -> bool:
+    """Whether a column so called would be protected if it had only this value."""
     copies = Counts(pa.array([value] * _COPIES), np.ones(_COPIES, dtype=np.int64))
-    found = classify(Field(name, 0, pa.string()), copies, PrivacyRules({}, False, 1, _COPIES))
-    return bool(hint_of(name) or (found and found.protect))
+    found = classify(Field(name, 0, pa.string()), copies, rules)
+    return bool(found and found.protect)
+
+
+def _looks_personal(name: str, value: str) -> bool:
+    return bool(hint_of(name)) or holds_personal(name, value, PrivacyRules({}, False, 1, _COPIES))
 
 
 def _suspects(array: pa.Array | pa.ChunkedArray) -> list[str]:

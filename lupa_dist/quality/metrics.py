@@ -160,6 +160,8 @@ class Modelo:
     tablas: Mapping[str, Any] = field(default_factory=dict)
     reglas: tuple[Mapping[str, Any], ...] = ()
     """The short rules that it was made from, as they were written."""
+    columnas_personales: tuple[str, ...] = ()
+    """The columns that its file declares personal. A call protects them beside its own."""
 
     def __post_init__(self) -> None:
         if not self.metricas or not all(isinstance(each, MetricaInstanciada) for each in self.metricas):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -76,6 +77,7 @@ class _ShortFile(_Part):
     nombre: str = "reglas"
     entidad: str = "tabla"
     tablas: dict[str, str] = Field(default_factory=dict)
+    columnas_personales: Names = ()
     reglas: list[Any] = Field(min_length=1)
 
 
@@ -141,7 +143,7 @@ def _short_model(file: _ShortFile, folder: Path) -> Modelo:
     model = model_of_rules(file.reglas, file.nombre, file.entidad, tables, folder)
     for name in tables:
         one_of(name, model.entidades, "tablas")
-    return model
+    return replace(model, columnas_personales=file.columnas_personales)
 
 
 def _model(file: _File, folder: Path) -> Modelo:

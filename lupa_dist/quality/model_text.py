@@ -147,6 +147,7 @@ def _short_document(model: Modelo) -> dict[str, Any]:
         "nombre": model.perfil and model.perfil.nombre,
         "entidad": model.entidades[0],
         "tablas": {name: place for name, place in places.items() if place != name},
+        "columnas_personales": list(model.columnas_personales),
         "reglas": rules,
     }
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from lupa_dist.columns import Field, fields_of
 from lupa_dist.engine import Progress, Table
 from lupa_dist.errors import AvisoLupa
 from lupa_dist.messages import Language
@@ -14,12 +16,15 @@ from lupa_dist.profile.protection import judged_by_name
 from lupa_dist.quality.kernels.aggregates import TableCheck
 from lupa_dist.quality.kernels.checks import Where
 from lupa_dist.quality.kernels.outcomes import MetricOutcome
+from lupa_dist.quality.kernels.personal import protection_of_constants
 from lupa_dist.quality.kernels.run import Inputs, ModelRun
 from lupa_dist.quality.measurement import CANDIDATES, SCOPE, Live, Medicion, measurement, measures_of, new_run
 from lupa_dist.quality.metrics import MetricaInstanciada, Modelo
 from lupa_dist.quality.sentences import sentence, shown_sql
 from lupa_dist.quality.unread import NOTICES, Allowances, UnreadLines, described, notices
 from lupa_dist.results.tables import table
+
+_QUOTED = re.compile(r"'((?:[^']|'')*)'")
 
 
 def _stated(instance: MetricaInstanciada, plan: Any, outcome: MetricOutcome, language: Language) -> dict[str, Any]:
@@ -36,7 +41,24 @@ def _stated(instance: MetricaInstanciada, plan: Any, outcome: MetricOutcome, lan
 def _condition(where: Where | None, options: ProfileOptions) -> str | None:
     if where is None:
         return None
-    return shown_sql(where.predicate.sql, judged_by_name(where.predicate.reads, options), where.predicate.reads)
+    # No pass examines these columns, so the constants stand for their values.
+    sql, fields = where.predicate.sql, where.predicate.reads
+    texts = [each.replace("''", "'") for each in _QUOTED.findall(sql)]
+    return shown_sql(sql, protection_of_constants(fields, texts, options), fields)
+
+
+def every_field(tables: Iterable[Table]) -> list[Field]:
+    tops = (Field.of(each.schema, index) for each in tables for index in range(len(each.schema)))
+    return [field for top in tops for field in fields_of(top)]
+
+
+def with_personal(options: ProfileOptions, model: Modelo, fields: Iterable[Field]) -> ProfileOptions:
+    """Also protecting those of `fields` that the model declares personal, and whatever is nested in a declared one."""
+    lifted = set(options.columnas_no_personales)
+    declared = {*options.columnas_personales, *model.columnas_personales} - lifted
+    names = (inner.name for field in fields if field.name in declared for inner in fields_of(field))
+    personal = dict.fromkeys(name for name in names if name not in lifted) | options.columnas_personales
+    return options.model_copy(update={"columnas_personales": personal})
 
 
 def measure(

@@ -136,5 +136,9 @@ def _properties(rule: ShortRule) -> dict[str, Any]:
         return {"admite_nulos": False} if rule.kind == "clave" else {}
     if rule.kind == "valores" and (given is None or (isinstance(given, list | tuple) and not given)):
         raise ErrorOpcion("give the values that the column may have.")
-    names = {"no_nulo": "valores_nulos", "sql": "regla", "frescura": "edad", "agregado": "condicion"}
+    if rule.kind == "frescura":
+        return {"edad": given + given * float(rule.tolerance.amount)}
+    if rule.kind == "agregado" and rule.tolerance.amount:
+        return {"condicion": given, "margen": float(rule.tolerance.amount)}
+    names = {"no_nulo": "valores_nulos", "sql": "regla", "agregado": "condicion"}
     return {names.get(rule.kind, rule.kind): given}

@@ -123,8 +123,10 @@ def rules_of(entry: Any) -> list[ShortRule]:
         where=None if where is None else a_name(where, "donde"),
         severity=one_of(severity, (ERROR, WARNING), "severidad"),
     )
-    if common.tolerance.amount and kind not in (*OF_ROWS, "filas"):
-        raise ErrorOpcion(f"{kind!r} counts no rows, so it has no 'tolerancia'. Put the margin in its limit.")
+    if common.tolerance.amount and kind == "no_aplicada":
+        raise ErrorOpcion("nothing checks it, so it has no 'tolerancia'.")
+    if common.tolerance.amount and not common.tolerance.is_share and kind in ("frescura", "agregado"):
+        raise ErrorOpcion(f"{kind!r} counts no rows, so its 'tolerancia' is a share of its limit, such as 5%.")
     rules = [replace(common, columns=columns, argument=argument) for columns, argument in _parts(kind, entry)]
     if name is None:
         return rules

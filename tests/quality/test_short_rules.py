@@ -22,6 +22,7 @@ from lupa_dist.cli import run
 from lupa_dist.cli.common import read_yaml
 from lupa_dist.planner import Planner
 from lupa_dist.states.exact import MOST_VALUES, ExactSums, RoundedCounts
+from tests.stores import stored
 from tests.support import delta_rows
 
 NOW = datetime.datetime(2026, 3, 10, 15)
@@ -339,3 +340,48 @@ def test_each_batch_of_a_stream_is_checked_and_quarantined(spark, tmp_path):
     finished(stream.writeStream.foreachBatch(check), tmp_path / "checkpoint")
     assert passed == [False, True]
     assert [spark.read.format("delta").load(str(tmp_path / name)).count() for name in ("good", "held")] == [4, 3]
+
+
+def test_a_tolerance_widens_the_limits_of_aggregates_and_of_an_age(tmp_path):
+    """The sum of `id` is 15 and the newest day is one day old."""
+    met = {
+        "sum(id) <= 14": True,
+        "sum(id) <= 13": False,
+        "16 < sum(id)": True,
+        "17 < sum(id)": False,
+        "-sum(id) >= -14": True,
+        "sum(id) = 16": True,
+        "sum(id) = 17": False,
+        "sum(id) <> 15": False,
+        "NOT (sum(id) <> 14)": True,
+        "NOT (sum(id) > 14 OR sum(id) < 16)": True,
+        "sum(id) BETWEEN 16 AND 20 AND count(*) = 6": True,
+        "sum(id) NOT BETWEEN 14 AND 20": True,
+        "sum(id) NOT BETWEEN 13 AND 20": False,
+        "sum(id) = sum(jefe) - 1": True,
+    }
+    rules = [{"agregado": sql, "tolerancia": "10%"} for sql in met]
+    rules += [{"frescura": {"dia": "20h"}, "tolerancia": share} for share in ("20%", "19%")]
+    (tmp_path / "r.yaml").write_text(json.dumps(rules))
+    ld.guardar_modelo(ld.leer_modelo(tmp_path / "r.yaml"), tmp_path / "c.yaml", formato_modelo="odcs")
+    verdict = ld.verificar(SALES, rules, fecha=NOW).reglas
+    assert verdict["cumple"].tolist() == [*met.values(), True, False]
+    written = ld.verificar(SALES, tmp_path / "c.yaml", fecha=NOW).reglas.set_index("regla")
+    assert written["cumple"][verdict["regla"]].tolist() == verdict["cumple"].tolist()
+    with pytest.raises(ld.ErrorOpcion, match="share of its limit"):
+        ld.verificar(SALES, [{"agregado": "sum(id) < 3", "tolerancia": 5}])
+
+
+def test_a_misspelt_personal_column_is_refused_and_a_declared_one_hides_its_fields():
+    rows, rules = pa.table({"home": [{"town": "Melo"}]}), [{"valores": {"home.town": ["Salto"]}}]
+    with pytest.raises(ld.ErrorOpcion, match="Did you mean 'home'"):
+        ld.verificar(rows, rules, columnas_personales="hom")
+    assert "Melo" in repr(ld.verificar(rows, rules))
+    assert "Melo" not in repr(ld.verificar(rows, rules, columnas_personales="home"))
+
+
+def test_the_stored_donde_hides_a_name_that_only_its_value_gives_away(tmp_path):
+    rows = pa.table({"who": ["Juan Perez", "Ana Sosa"], "land": ["Costa Rica", "Chile"]})
+    for where in ("who = 'Juan Perez'", "land = 'Costa Rica'"):
+        ld.verificar(rows, [{"no_nulo": "land"}], donde=where, almacen=tmp_path, nombre="t")
+    assert set(stored(tmp_path, "corridas")["universo"]) == {"[valor protegido]", "land = 'Costa Rica'"}

@@ -70,17 +70,20 @@ class Agregado(Builtin):
     factor, level, columns = "Integridad intra-entidad", TABLE, (0, 0)
 
     condicion: str
+    margen: float = 0
 
     def bind(self, to: MetricBinding) -> Plan:
         # It imports sqlglot, which a model without SQL need not wait for.
-        from lupa_dist.predicates.aggregates import split_aggregates
+        from lupa_dist.predicates.aggregates import split_aggregates, widened
 
         outer, calls = split_aggregates(self.condicion, to.option("agregado"))
+        outer = widened(outer, self.margen) if self.margen else outer
         aggregates = []
         for call in calls:
             argument = to.predicate(call.argument, "agregado", gives=call.takes)
             aggregates.append(Aggregate(call.function, argument, call.share, call.written))
-        condition = Condition(tuple(aggregates), outer, to.option("agregado"))
+        option = "agregado, whose 'tolerancia' needs numbers" if self.margen else "agregado"
+        condition = Condition(tuple(aggregates), outer, to.option(option))
         if not to.readings(to.table).open or not to.readings(to.table).asked:
             condition.check(to.table.schema)
         return condition

@@ -36,6 +36,7 @@ _FORMATS = {
     "uri": r"[A-Za-z][A-Za-z0-9+.-]*:\S*",
 }
 _LARGEST_FLOAT32 = Decimal("3.4028235e38")
+_OPEN = ("", "public", "internal", "open", "unclassified", "none", "publico", "público", "interno")
 _UTC = ("UTC", "Etc/UTC", "GMT", "Z")
 
 
@@ -48,9 +49,32 @@ def property_rules(given: Record, holder: Place, scope: Scope) -> list[Record]:
     return rules if is_named else [place.rule("exists", agregado=f"count({place.sql}) >= 0"), *rules]
 
 
+def classified(owner: Record, holder: Place) -> Iterator[str]:
+    """The columns of its properties that are not for everyone to see. What no rule opens is hidden whole."""
+    for given in parts.mappings(owner, "properties"):
+        place = replace(holder, path=(*holder.path, parts.stored_name(given)))
+        is_opened = not _is_opaque(given) and "items" not in given
+        if _is_restricted(given, with_inner=not is_opened):
+            yield place.column
+        elif is_opened:
+            yield from classified(given, place)
+
+
+def _is_restricted(given: Record, *, with_inner: bool) -> bool:
+    """The standard leaves the classes to each team, so one that is not known to be open hides."""
+    inner = [*parts.mappings(given, "properties"), *([given["items"]] if isinstance(given.get("items"), dict) else [])]
+    return str(given.get("classification", "")).strip().lower() not in _OPEN or (
+        with_inner and any(_is_restricted(parts.mapping(each, "'items'"), with_inner=True) for each in inner)
+    )
+
+
+def _is_opaque(given: Record) -> bool:
+    return given.get("logicalType") == "object" and not _STRUCTS.fullmatch(str(given.get("physicalType", "")))
+
+
 def _rules(given: Record, place: Place, holder: Place, scope: Scope) -> Iterator[Record]:
     kind, physical = str(given.get("logicalType", "")), str(given.get("physicalType", ""))
-    is_opaque = kind == "object" and not _STRUCTS.fullmatch(physical)
+    is_opaque = _is_opaque(given)
     if is_opaque or (kind and kind not in parts.TYPES):
         why = f"an object that is stored as {physical} is not opened" if is_opaque else f"{kind!r} is not a known type"
         yield place.skipped("logicalType", why)

@@ -12,7 +12,7 @@ from lupa_dist.errors import ErrorOpcion
 from lupa_dist.quality.contracts import parts
 from lupa_dist.quality.contracts.checks import Scope, check_rules
 from lupa_dist.quality.contracts.parts import Place
-from lupa_dist.quality.contracts.properties import property_rules
+from lupa_dist.quality.contracts.properties import classified, property_rules
 from lupa_dist.quality.measurement import Record
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.rules import PerfilEvaluacion
@@ -55,13 +55,15 @@ def model_of_contract(content: Any, chosen: Sequence[str]) -> Modelo:
         raise ErrorOpcion("the contract has no schema object, so there is no table to check.")
     tables = tuple(dict.fromkeys(one_of(name, by_name, "objetos") for name in chosen)) or tuple(by_name)
     reader = _Reader(contract, by_name, tables)
-    rules = {}
+    rules, personal = {}, list[str]()
     for name in tables:
         with inside(f"schema object {name!r}"):
             rules[name] = list(reader.object_rules(name))
+            personal += classified(by_name[name], Place(name))
     for name, rule in reader.other_rules():
         rules[name].append(rule)
-    return _joined(_named_apart(rules), str(contract.get("name") or contract.get("id") or "contrato"))
+    model = _joined(_named_apart(rules), str(contract.get("name") or contract.get("id") or "contrato"))
+    return replace(model, columnas_personales=tuple(dict.fromkeys(personal)))
 
 
 @dataclass(frozen=True)

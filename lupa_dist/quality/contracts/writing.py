@@ -33,6 +33,8 @@ def dump(model: Modelo, profile: PerfilEvaluacion | None) -> str:
         if rule.kind == "referencia":
             rule = replace(rule, argument=replace(rule.argument, table=names[rule.argument.table]))
         _add(rule, objects[entities.get(rule.name, model.entidades[0])])
+    for column in model.columnas_personales:
+        _classify(column, list(objects.values()))
     document = {"apiVersion": _API_VERSION, "kind": "DataContract", "id": model.entidades[0], "name": profile.nombre}
     document |= {"version": "1.0.0", "status": "draft"}
     return model_text.yaml_text(document | {"schema": model_text.plain_value([*objects.values()], "A rule")})
@@ -53,6 +55,13 @@ def _property(table: Record, name: str) -> Record:
     if not any(each["name"] == name for each in properties):
         properties.append({"name": name})
     return next(each for each in properties if each["name"] == name)
+
+
+def _classify(column: str, objects: list[Record]) -> None:
+    """In each object that has the property, or else in the first."""
+    owners = [table for table in objects if any(each["name"] == column for each in table.get("properties", ()))]
+    for table in owners or objects[:1]:
+        _property(table, column)["classification"] = "restricted"
 
 
 def _add(rule: ShortRule, table: Record) -> None:
@@ -91,7 +100,7 @@ def _standard(rule: ShortRule) -> Record | None:
     kind, given, amount, is_share = rule.kind, rule.argument, rule.tolerance.amount, rule.tolerance.is_share
     limit: Record = {"mustBeLessOrEqualTo": int(amount)} if amount else {"mustBe": 0}
     if kind == "agregado":
-        return _query(given, rule.where, {"mustBe": True})
+        return None if amount else _query(given, rule.where, {"mustBe": True})
     if kind == "no_aplicada" and rule.severity != ERROR:
         return {"type": "text", "description": given[0]}
     if rule.where or (is_share and amount and kind != "no_nulo"):

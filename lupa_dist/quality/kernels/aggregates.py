@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 from lupa_dist.arrays import to_mask, to_numpy, to_polars
 from lupa_dist.columns import Column, Field
 from lupa_dist.columns.grouping import group_rows
+from lupa_dist.errors import ErrorOpcion
 from lupa_dist.planner import Chunk, Exchange, ReadsColumns, Scan, Task
 from lupa_dist.predicates import Predicate
 from lupa_dist.quality.kernels.checks import Where
@@ -171,7 +173,10 @@ class Condition(TableCheck):
 
     def holds(self, results: Sequence[pa.Scalar]) -> bool | None:
         row = pa.table({f"a{place}": pa.repeat(result, 1) for place, result in enumerate(results)})
-        predicate = Predicate.parse(self.sql, row.schema, self.option)
+        try:
+            predicate = Predicate.parse(self.sql, row.schema, self.option)
+        except ErrorOpcion as error:
+            raise ErrorOpcion(re.sub(r"'a\d+'", "an aggregate", str(error))) from None
         met: bool | None = predicate.evaluate(row.select(predicate.columns))[0].as_py()
         return met
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Column, Counts, Field
 from lupa_dist.planner import Chunk, Scan, Steps, ask
 from lupa_dist.privacy.classes import classify
-from lupa_dist.privacy.protection import Protection
+from lupa_dist.privacy.protection import Protection, holds_personal
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.personal import _rules
 from lupa_dist.profile.protection import judged_by_name
@@ -51,6 +51,13 @@ def protection_of_keys(sides: Iterable[tuple[RowKey, KeySet]], options: ProfileO
             examined.append(field.name)
             personal += [field.name] if found and found.protect else []
     return Protection.of(examined, personal, options.proteger_datos_personales)
+
+
+def protection_of_constants(fields: Sequence[Field], texts: Sequence[str], options: ProfileOptions) -> Protection:
+    """By declaration and name, and by the texts with which a condition compares the columns."""
+    by_name, rules = judged_by_name(fields, options), _rules(options)
+    personal = [field for field in fields if any(holds_personal(field.name, text, rules) for text in texts)]
+    return Protection.of(fields, [*by_name.protected, *personal], options.proteger_datos_personales)
 
 
 def gives_values_away(plan: Plan, options: ProfileOptions) -> Steps[bool]:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pandas as pd
@@ -206,3 +207,26 @@ def test_the_commands_write_and_check_a_contract(valid, tmp_path, capsys):
     assert run(check) == 0
     data.assign(monto=None).to_csv(table, index=False)
     assert run(check) == 1
+
+
+def test_a_classified_property_is_masked_wherever_the_contract_or_its_copy_goes(tmp_path):
+    rows = pa.table({"pay": [7711], "team": ["blue"], "home": [{"town": "Melo"}]})
+    town = {"name": "town", "classification": "PII", "enum": ["x"]}
+    properties = [
+        {"name": "salary", "physicalName": "pay", "classification": "restricted", "enum": [1]},
+        {"name": "team", "classification": "public", "enum": ["x"]},
+        {"name": "home", "logicalType": "object", "properties": [town]},
+    ]
+    file = contract(tmp_path, {"name": "staff", "properties": properties})
+    for form in ("lupa", "odcs"):
+        ld.guardar_modelo(ld.leer_modelo(file), tmp_path / f"{form}.yaml", formato_modelo=form)
+
+    def shown(result):
+        text = json.dumps(result.a_json())
+        return [value for value in ("7711", "blue", "Melo") if re.search(rf"\b{value}\b", text)]
+
+    for each in (file, tmp_path / "lupa.yaml", tmp_path / "odcs.yaml"):
+        assert shown(ld.verificar(rows, each)) == ["blue"]
+    assert shown(ld.verificar(rows, file, columnas_no_personales="pay")) == ["7711", "blue"]
+    watch = ld.vigilar(rows, tmp_path / "store", "staff", modelo=file)
+    assert (shown(watch), set(watch.cobertura["columna"].dropna())) == (["blue"], {"pay", "home.town"})
