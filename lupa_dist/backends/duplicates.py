@@ -26,6 +26,7 @@ from lupa_dist.planner.readings import with_readings
 from lupa_dist.predicates import Predicate
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.first_pass import declarations_of
+from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.personal import find_protected
 from lupa_dist.results.profile import Perfil
@@ -49,6 +50,8 @@ class DuplicatesCall(Call):
         self.data, self.table = data, self.open(data)
         inherited = declarations_of(profile, self.table, own).get("columnas_no_personales", ())
         self.privacy = own.model_copy(update={"columnas_no_personales": own.columnas_no_personales or tuple(inherited)})
+        # A misspelt personal column is refused here, and not in the middle of a pass.
+        Layout.read(self.table, own)
         self.protected -= set(own.columnas_no_personales)
         if self.options.distance.counts_edits and 0 < self.options.threshold < 1:
             notice = f"{self.options.metodo} counts edits, so an umbral below 1 allows none. Try umbral=1 or 2."

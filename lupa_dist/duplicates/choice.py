@@ -76,7 +76,7 @@ def choose(planner: Planner, options: MatchOptions, among: Iterable[int] | None 
     offered = [field for field in every if field.kind not in _NO_TEXT and field not in key + block]
     sample, is_default = None, options.columnas is None
     if options.metodo == "campos" or (options.metodo is None and len(offered if is_default else fields) > 1):
-        wanted = list({field.name: field for field in reversed(offered)}.values()) if is_default else fields
+        wanted = offered if is_default else fields
         sample = FieldSample.read(planner, wanted, normalisers) if wanted else None
     if sample and is_default:
         sample = sample.informative()

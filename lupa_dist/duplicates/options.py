@@ -75,9 +75,8 @@ class MatchOptions(Options):
     @model_validator(mode="after")
     def _threshold_suits_method(self) -> Self:
         if not self.distance.counts_edits and self.threshold > 1:
-            raise ValueError(
-                f"Option 'umbral': {self.metodo or 'jw'} distances run from 0 to 1. Give a share, such as 0.1"
-            )
+            method = self.metodo or "jw and campos"
+            raise ValueError(f"Option 'umbral': {method} distances run from 0 to 1. Give a share, such as 0.1")
         return self
 
     @property

@@ -145,11 +145,12 @@ def _fields(run: DuplicateRun) -> pd.DataFrame:
     if not (plan := run.search.by_field):
         return table([], _FIELDS)
     weights, rows = plan.matcher.weights, []
-    for each, bits, chance in zip(plan.subject.compared, weights.matches.by_level, weights.chances, strict=True):
+    compared = zip(plan.matcher.names, plan.subject.compared, strict=True)
+    for (name, each), bits, chance in zip(compared, weights.matches.by_level, weights.chances, strict=True):
         equal, different = (float(bits[level] - np.log2(chance.by_level[level])) for level in (EQUAL, DIFFERENT))
         rows.append(
             {
-                "columna": each.field.name,
+                "columna": name,
                 "comparada_como": each.kind,
                 "repite": [plan.matcher.names[p] for p in each.parts],
             }

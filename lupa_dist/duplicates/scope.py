@@ -12,6 +12,7 @@ from lupa_dist.duplicates.recall import CONFIDENCE
 from lupa_dist.duplicates.run import DuplicateRun
 from lupa_dist.duplicates.search import Search
 from lupa_dist.messages import Text
+from lupa_dist.profile.layout import labels
 
 _PLANNED = """columnas estrategia modo_comparacion muestreado n_filas_total n_filas_validas n_filas_muestra n_valores
 n_valores_muestra n_pares_posibles largo_maximo lsh_bandas lsh_filas lsh_q lsh_ventana lsh_max_cubeta
@@ -37,7 +38,7 @@ def planned_scope(search: Search) -> dict[str, Any]:
     options, whole, taken, scheme = search.options, search.whole, search.taken, search.linker.scheme
     possible = math.comb(whole.census.rows, 2)
     scope = blank_scope(options, measured=False) | {
-        "columnas": [field.name for field in whole.subject.fields],
+        "columnas": labels(field.name for field in whole.subject.fields),
         "estrategia": search.strategy,
         "modo_comparacion": search.strategy if search.lsh else "teselas",
         "muestreado": taken is not whole,

@@ -149,3 +149,27 @@ def test_written_pairs_and_groups_equal_the_frames(tmp_path):
 def test_things_of_one_kind_are_not_one_thing(public_data, name):
     scope = ld.detectar_duplicados_aproximados(public_data / "real" / name).alcance
     assert scope["n_filas_en_grupos"] < 0.1 * scope["n_filas_total"]
+
+
+def test_two_columns_of_one_name_are_both_compared_and_either_may_be_personal():
+    rows = [["Molinos del Sur", mail, "grano"] for mail in ("ana@example.org", "ana@example.org", "rui@otro.net")]
+    found = ld.detectar_duplicados_aproximados(pd.DataFrame(rows, columns=["a", "a", "b"]), umbral=1)
+    assert found.campos["columna"].tolist() == found.alcance["columnas"] == ["a", "a#2", "b"]
+    assert found.pares["tipo_par"].tolist() == ["exacto", "aproximado", "aproximado"]
+    assert (found.pares["peso_a#2"].iloc[-1] < 0, set(found.pares["proteccion_evidencia"])) == (True, {"protegida"})
+
+
+def test_instants_of_one_second_are_not_equal():
+    rows = pd.DataFrame({"firm": "Acme", "at": pd.to_datetime(["2020-01-01 10:00:00.1", "2020-01-01 10:00:00.7"])})
+    assert ld.detectar_duplicados_aproximados(rows, umbral=1).pares["tipo_par"].tolist() == ["aproximado"]
+
+
+def test_a_donde_that_picks_no_row_finds_no_pair():
+    found = ld.detectar_duplicados_aproximados(CUSTOMERS[:20], donde="id < 0")
+    assert (found.disponible, found.alcance["n_pares_hallados"], len(found.grupos)) == (True, 0, 0)
+    assert groups_of(CUSTOMERS[:0]) == []
+
+
+def test_a_misspelt_personal_column_is_named():
+    with pytest.raises(ld.ErrorOpcion, match="columnas_personales: no column is called 'idd'"):
+        ld.detectar_duplicados_aproximados(CUSTOMERS[:20], columnas_personales="idd")

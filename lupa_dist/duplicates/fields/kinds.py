@@ -52,7 +52,7 @@ class Compared:
         normal = to_polars(self.profile.apply(distinct)).str.replace_all(SEPARATOR, " ", literal=True)
         normal = normal.str.strip_chars()
         if self.kind == "fecha":
-            dates = to_polars(reading.instants(text)).dt.strftime("%Y%m%d%H%M%S").str.strip_suffix("000000")
+            dates = to_polars(reading.instants(text)).dt.strftime("%Y%m%d%H%M%S%.f").str.strip_suffix("000000")
             normal = dates.fill_null(normal.str.replace_all(r"\D", ""))
         elif self.kind == "numero" or (self.kind == "codigo" and reading.holds == "number"):
             numbers = to_polars(reading.plain_numbers(text)).str.replace(r"\.0*$|(\.\d*[1-9])0+$", "${1}")

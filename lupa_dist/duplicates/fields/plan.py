@@ -25,6 +25,7 @@ from lupa_dist.duplicates.survey import SAMPLE_VALUES
 from lupa_dist.planner import Chunk, Planner, Scan
 from lupa_dist.planner.readings import CountForms
 from lupa_dist.privacy.names import hint_of
+from lupa_dist.profile.layout import labels
 from lupa_dist.profile.survey import SampleRows
 from lupa_dist.text.column_reading import decide
 from lupa_dist.text.normalise import Normalisers
@@ -72,6 +73,9 @@ class FieldSample:
         return max(int(each.max(initial=0)) for each in lengths)
 
     def informative(self) -> FieldSample:
+        """With no row, nothing tells against any field."""
+        if not len(self.chunk):
+            return self
         kept = [each for each in self.compared if is_informative(each, canonical_cells(self.chunk, each))]
         return replace(self, compared=kept)
 
@@ -121,7 +125,7 @@ class FieldPlan:
         probed = tuple(
             p for p, total in zip(ranked, np.cumsum([rates[p] for p in ranked]), strict=True) if total <= _PROBED_SHARE
         )
-        names = tuple(each.field.name for each in compared)
+        names = tuple(labels(each.field.name for each in compared))
         matcher = FieldMatcher(weights, names, options.threshold, probed if values > _ALL_PROBED and probed else None)
         return cls(replace(own, weights=weights, least_odds=least), matcher, FieldBands(kinds, keys))
 
