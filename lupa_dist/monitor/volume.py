@@ -56,7 +56,7 @@ def volume(baseline: Baseline, now: Figures, segments: list[str], categories: li
     # Whole segments before parts of them, and losses before the gains in share that they cause.
     best = max(moved, key=lambda s: (s.observed == 0, _gap(s) < 0, abs(_gap(s)), s.segment), default=None)
     if band and not band.holds(now.rows) and not (best and _gap(best) / (now.rows - usual) >= _EXPLAINS):
-        ends = {"desde": np.ceil(band.low), "hasta": np.floor(band.high)}
+        ends = {"desde": np.ceil(round(band.low, 6)), "hasta": np.floor(round(band.high, 6))}
         sentence = Text("vigilancia.filas", n=now.rows, esperado=round(usual), **ends)
         figures: dict[str, Any] = {"observed": now.rows, "expected": usual, "limits": (band.low, band.high)}
         return [Signal("filas", row_severity(now.rows, usual), sentence, size=(now.rows + 1) / (usual + 1), **figures)]
