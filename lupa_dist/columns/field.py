@@ -143,7 +143,7 @@ class Field:
 
     def plain(self) -> Field:
         """The same column over all rows, whatever was declared of it."""
-        return replace(self, applies=None, optional=False)
+        return replace(self, applies=None, optional=False) if self.applies or self.optional else self
 
     def children(self) -> list[Field]:
         stored = value_type(self.type)

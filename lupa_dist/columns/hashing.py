@@ -39,6 +39,11 @@ def mix(words: np.ndarray) -> np.ndarray:
     return mixed
 
 
+def scattered(words: np.ndarray) -> np.ndarray:
+    """A one-to-one map of 64-bit words whose top bits serve `among`. It is far cheaper than `mix`."""
+    return words.view(np.uint64) * _GOLDEN
+
+
 def hash_words(words: np.ndarray) -> Hashes:
     first = mix(words)
     second = first * _FIRST

@@ -6,7 +6,6 @@ lines it had, and the sums are done here.
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
@@ -65,26 +64,31 @@ class RowLines:
             yield ReadNote(_RUNS, self.file, 0, {"tramos": runs})
 
 
-def lines_of_rows(notes: Sequence[ReadNote], positions: Positions, locators: np.ndarray) -> list[int | None]:
-    """For each locator, the line of its file on which the row starts; None where the notes do not tell."""
-    runs = {note.file: note.detail["tramos"] for note in notes if note.kind == _RUNS}
-    if not runs:
-        return [None] * len(locators)
-    parts, rows = np.divmod(locators, 1 << OFFSET_BITS)
-    files = {positions.files[part] for part in set(parts.tolist())}
-    lengths = {note.file: dict(note.detail["bloques"]) for note in notes if note.kind == _LENGTH}
-    known = {file: (positions.files.index(file), _starts(lengths.get(file, {}))) for file in files & runs.keys()}
+class LinesOfRows:
+    """The lines of their files on which rows start, as far as the notes tell."""
 
-    def line(part: int, row: int) -> int | None:
-        if (file := positions.files[part]) not in known:
-            return None
-        first_part, starts = known[file]
-        block = part - first_part
-        its_block, first, count, start = runs[file][bisect_right(runs[file], [block, row + 1]) - 1]
-        is_told = its_block == block < len(starts) and first <= row < first + count
-        return starts[block] + start + row - first if is_told else None
+    def __init__(self, notes: Sequence[ReadNote], positions: Positions) -> None:
+        self.positions = positions
+        lengths = {note.file: dict(note.detail["bloques"]) for note in notes if note.kind == _LENGTH}
+        first_parts = {file: part for part, file in reversed(list(enumerate(positions.files)))}
+        # Each run is its first locator, its rows and its first line. The first is before any row.
+        runs = [(-1, 0, 0)]
+        for note in notes:
+            if note.kind == _RUNS and note.file in first_parts:
+                starts = _starts(lengths.get(note.file, {}))
+                runs += [
+                    (((first_parts[note.file] + block) << OFFSET_BITS) + first, count, starts[block] + line)
+                    for block, first, count, line in note.detail["tramos"]
+                    if block < len(starts)
+                ]
+        self._firsts, self._counts, self._lines = np.array(sorted(runs), np.int64).T.copy()
 
-    return list(map(line, parts.tolist(), rows.tolist()))
+    def of(self, locators: np.ndarray) -> list[int | None]:
+        at = np.searchsorted(self._firsts, locators, "right") - 1
+        offsets = locators - self._firsts[at]
+        lines = (self._lines[at] + offsets).astype(object)
+        lines[offsets >= self._counts[at]] = None
+        return list(lines)
 
 
 def merge_notes(left: Iterable[ReadNote], right: Iterable[ReadNote]) -> tuple[ReadNote, ...]:

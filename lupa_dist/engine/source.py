@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from lupa_dist.arrays import even_spans
 from lupa_dist.engine.table import ROW, Origin
+from lupa_dist.lazy import lazy
 
 OFFSET_BITS = 40
 """A locator is the part's index, shifted left by this much, plus the row's offset in the part."""
@@ -19,7 +20,7 @@ OFFSET_BITS = 40
 WIDE_COLUMNS = 100
 """From here on, what each column costs in each chunk and each state outweighs what its cells do."""
 
-_RUNS_A_SLOT = 4
+_RUNS_A_SLOT = 2
 _PARTS_A_RUN = 8
 
 
@@ -165,9 +166,13 @@ class Positions:
 
     def in_files(self, locators: np.ndarray) -> list[tuple[str | None, int]]:
         """For each locator, its file and its position among that file's rows."""
-        first_row: dict[str | None, int] = {}
-        for file, start in zip(self.files, self.starts.tolist(), strict=False):
-            first_row.setdefault(file, start)
-        files = [self.files[part] for part in (locators >> OFFSET_BITS).tolist()]
-        rows = self.in_table(locators).tolist()
-        return [(file, row - first_row[file]) for file, row in zip(files, rows, strict=True)]
+        parts = locators >> OFFSET_BITS
+        rows = self.in_table(locators) - self._file_starts[parts]
+        return list(zip(map(self.files.__getitem__, parts.tolist()), rows.tolist(), strict=True))
+
+    @lazy
+    def _file_starts(self) -> np.ndarray:
+        """For each part, the position of the first row of its file."""
+        first: dict[str | None, int] = {}
+        starts = zip(self.files, self.starts.tolist(), strict=False)
+        return np.array([first.setdefault(file, start) for file, start in starts], np.int64)

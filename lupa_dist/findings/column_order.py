@@ -74,14 +74,17 @@ def _nominated(facts: TableFacts, pair: Pair, attempts: int) -> Pair | None:
         return None
     a, b = (Cells.of(column).quantities(facts.sample_chunk) for column in pair)
     weights, shared = facts.sample.copies, ~(np.isnan(a) | np.isnan(b))
-    if not shared.all():
-        a, b, weights = a[shared], b[shared], weights[shared]
-    rows, breaches, backwards = int(weights.sum()), int(weights @ (a > b)), int(weights @ (a < b))
+    is_weighted = weights.max(initial=1) > 1
+    rows, breaches, backwards = (
+        int(weights @ mask if is_weighted else np.count_nonzero(mask)) for mask in (shared, a > b, a < b)
+    )
     if backwards < breaches:
         pair, a, b, breaches = (pair[1], pair[0]), b, a, backwards
     holds = breaches <= 1 if rows < _SMALL_TABLE else may_reach(facts, breaches, rows, _least_share(facts))
     if rows < _LEAST_ROWS or not holds or (facts.sample.complete and not breaches):
         return None
+    if not shared.all():
+        a, b, weights = a[shared], b[shared], weights[shared]
     # A pair that shares all rows has each column's own quartiles, whatever the other column is.
     quartiles = [
         column.remember("quartiles", partial(_quartiles, cells, weights))

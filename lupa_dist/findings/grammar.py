@@ -113,12 +113,12 @@ def _code(column: ColumnFacts, text: TextValues, known: Counts) -> tuple[str, st
         return None
     parts = re.split("(9+)", shape)
     free = ["[0-9]+" if at % 2 else _literal(part) for at, part in enumerate(parts)]
-    exact = free.copy()
+    exact, with_zero = free.copy(), text.matching("(?:^|[^0-9])0[0-9]", text.with_digit)
     for at in range(1, len(parts), 2):
         width, before = len(parts[at]), "".join(free[:at])
         if parts[at - 1].endswith((".", ",")) and len(parts) < 2 * _GROUPS:
             continue
-        is_padded = width > 1 and text.matching(f"^{before}0[0-9]{{{width - 1}}}(?:[^0-9]|$)", text.with_digit).any()
+        is_padded = width > 1 and text.matching(f"^{before}0[0-9]{{{width - 1}}}(?:[^0-9]|$)", with_zero).any()
         if is_padded or (len(parts) > 2 * _GROUPS and min(map(len, parts[1::2])) >= _GROUPS and "," not in shape):
             # A counter outgrows its padding.
             exact[at] = f"(?:[0-9]{{{width}}}|10[0-9]{{{width - 1}}})"

@@ -25,7 +25,7 @@ from lupa_dist.states.examples import Examples
 from lupa_dist.states.tally import Tally
 from lupa_dist.text.checks import flagged
 from lupa_dist.text.dates import are_dates
-from lupa_dist.text.patterns import shapes
+from lupa_dist.text.patterns import shapes, shapes_expecting
 from lupa_dist.text.values import TextValues
 
 _NOMINATED = 50
@@ -40,6 +40,8 @@ _LONE_AMONG = 100
 _MANY_FORMS = 3
 _OPEN_END = r"^[<>≤≥]=? ?\$?[0-9][0-9.,]*$|^\$?[0-9][0-9.,]* ?\+$"
 _SAMPLE_MARGIN = 0.9
+_LIKELY_SHARE = 0.7
+_EXPECTED_FROM = 2000
 
 _LOOSE = {
     "digits": (r"9[9+]*", "9"),
@@ -53,6 +55,20 @@ _LOOSE = {
 
 
 @dataclass(frozen=True, repr=False)
+class Patterns:
+    """The pattern of each of some values: `written[places]`, or else `written` itself."""
+
+    written: pa.Array
+    places: np.ndarray | None = None
+
+    def each(self, of_written: np.ndarray) -> np.ndarray:
+        return of_written if self.places is None else of_written.take(self.places)
+
+    def under(self, mask: np.ndarray) -> pa.Array:
+        return self.written.take(np.flatnonzero(mask) if self.places is None else self.places[mask])
+
+
+@dataclass(frozen=True, repr=False)
 class PatternStyle:
     """How the patterns of a column are taken. Cells that stand for a missing value have none."""
 
@@ -60,12 +76,17 @@ class PatternStyle:
     case_sensitive: bool
     expand: bool
     absent: tuple[str, ...]
+    likely: str | None = None
+    """The pattern of most cells, if any. It affects speed alone."""
 
-    def of_text(self, text: TextValues) -> pa.Array:
+    def of_text(self, text: TextValues) -> Patterns:
         return text.get(self)
 
-    def __call__(self, text: TextValues) -> pa.Array:
-        return shapes(text, case_sensitive=self.case_sensitive, expand=self.expand)
+    def __call__(self, text: TextValues) -> Patterns:
+        style = {"case_sensitive": self.case_sensitive, "expand": self.expand}
+        if self.likely is None or len(text) < _EXPECTED_FROM:
+            return Patterns(shapes(text, **style))
+        return Patterns(*shapes_expecting(text, self.likely, **style))
 
     def filled(self, text: TextValues) -> np.ndarray:
         return np.asarray(~np.logical_or.reduce([text.nothing(), *(flagged(check, text) for check in self.absent)]))
@@ -97,11 +118,11 @@ class OddlyShaped(TextSelector):
     def _broken(self, text: TextValues, rare: np.ndarray) -> np.ndarray:
         return np.asarray(self.grammar.broken(text, rare) & self.style.filled(text))
 
-    def of_patterns(self, text: TextValues, patterns: pa.Array) -> np.ndarray:
-        rare = self._unlabelled(text, ~_among(patterns, self.usual) & self.style.filled(text))
+    def of_patterns(self, text: TextValues, patterns: Patterns) -> np.ndarray:
+        rare = self._unlabelled(text, ~patterns.each(_among(patterns.written, self.usual)) & self.style.filled(text))
         odd = rare & _among(text.array, self.lone) if self.is_free else rare.copy()
         if odd.any() and self.loose:
-            encoded = pc.filter(patterns, odd).dictionary_encode()
+            encoded = patterns.under(odd).dictionary_encode()
             usual = self._outline(pa.array(self.usual, pa.string())).to_pylist()
             excused = _among(self._outline(encoded.dictionary), (*usual, *self._abridged()))
             odd[odd] = ~excused[to_numpy(encoded.indices)]
@@ -142,16 +163,17 @@ class CountPatterns(Scan[Tally]):
     def of(self, chunk: Chunk) -> Tally:
         text, table = text_of(chunk, self.odd.field), chunk.column(self.odd.field).distinct
         patterns = self.odd.style.of_text(text)
-        places = to_numpy(pc.index_in(patterns, pa.array(self.nominees)).fill_null(len(self.nominees)))
+        nominated = pc.index_in(patterns.written, pa.array(self.nominees)).fill_null(len(self.nominees))
+        places = patterns.each(to_numpy(nominated))
         counts = np.bincount(places, table.counts * self.odd.style.filled(text), len(self.nominees) + 1)
         return Tally({"counts": counts[:-1].astype(np.int64), **_found(table, patterns, self.odd.of_distinct(chunk))})
 
 
-def _found(table: Counts, patterns: pa.Array, odd: np.ndarray) -> dict[str, Examples]:
+def _found(table: Counts, patterns: Patterns, odd: np.ndarray) -> dict[str, Examples]:
     if not odd.any():
         return {"values": Examples(), "patterns": Examples()}
     chosen = table.take(odd)
-    found = {"values": chosen.values, "patterns": pc.filter(patterns, odd)}
+    found = {"values": chosen.values, "patterns": patterns.under(odd)}
     return {name: Examples.of(Counts.of(each, chosen.counts)) for name, each in found.items()}
 
 
@@ -188,7 +210,8 @@ def rare_pattern(column: ColumnFacts) -> Steps[list[Outcome]]:
         return (yield from _by_grammar_alone(column, filled))
     total, rows = known.total, _odd(column, known, known.total)
     if column.all_known:
-        found = _found(column.known, known_shapes(column), rows.of_patterns(column.text, known_shapes(column)))
+        patterns = Patterns(known_shapes(column))
+        found = _found(column.known, patterns, rows.of_patterns(column.text, patterns))
     else:
         nominees = known.values[: max(_NOMINATED, len(rows.usual))]
         tally = yield from _counted(column, rows, tuple(nominees.to_pylist()))
@@ -233,7 +256,7 @@ def _shapeless(field: Field) -> NotRun:
 def _by_grammar_alone(column: ColumnFacts, filled: int) -> Steps[list[Outcome]]:
     """Past the value cap, the rows are read only if the sample breaks it."""
     rows = OddlyShaped(column.field, _style(column), (), (), _grammar(column), True, _labels(column))
-    if not rows.of_patterns(column.text, known_shapes(column)).any():
+    if not rows.of_patterns(column.text, Patterns(known_shapes(column))).any():
         return [_shapeless(column.field)]
     odd = yield from examples_of(column, rows)
     return [replace(_finding(column, rows, odd, filled), message="patron_raro.gramatica")]
@@ -275,10 +298,11 @@ def _odd(column: ColumnFacts, patterns: Counts, total: int) -> OddlyShaped:
 
 
 def _unlike(column: ColumnFacts, usual: list[str]) -> OddlyShaped:
-    loose = _looseness(column, usual)
+    loose, known = _looseness(column, usual), pattern_counts(column)
+    likely = known.values[0].as_py() if known.counts[0] >= _LIKELY_SHARE * known.total else None
     return OddlyShaped(
         column.field,
-        _style(column),
+        replace(_style(column), likely=likely),
         tuple(sorted(usual)),
         loose,
         _grammar(column),

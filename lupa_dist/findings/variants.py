@@ -7,8 +7,8 @@ from lupa_dist.findings.registry import column_diagnostic
 from lupa_dist.messages import Text
 from lupa_dist.planner import Steps, both
 from lupa_dist.profile.column_facts import ColumnFacts
-from lupa_dist.profile.repeats import Fold, InVariants, folded
 from lupa_dist.profile.selectors import OneOf
+from lupa_dist.profile.variants import Fold, InVariants, folded
 from lupa_dist.results.draft import Finding, NotRun, Outcome
 from lupa_dist.states.examples import Examples
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -211,9 +212,9 @@ def _without_blank_end(data: bytes, dialect: Dialect) -> bytes:
 
 def _with_long_tail(blocks: Iterable[bytes], dialect: Dialect) -> Iterator[tuple[bytes, bool]]:
     """Each block and whether it is the last, which is made long enough to hold the last rows and a footer whole."""
-    held = b""
+    held, content = b"", re.compile(b"[^%s]" % re.escape(_BLANKS + dialect.separator.encode()))
     for block in blocks:
-        if held and (len(_without_blank_end(block, dialect)) >= _TAIL_BYTES or len(held) > MAX_CELL_BYTES):
+        if held and (content.search(block, _TAIL_BYTES - 1) or len(held) > MAX_CELL_BYTES):
             yield held, False
             held = b""
         held += block

@@ -48,7 +48,8 @@ class Records:
         self.separator = ord(dialect.separator)
         self.edges, self.stray = self._quoting()
         """Where quoted cells open and close, in turn; and the closing quotes that have text after them."""
-        ends = self.outside(np.flatnonzero((self.bytes == _LF) | (self.bytes == _CR)))
+        is_mixed = (b"\r" if dialect.newline == b"\n" else b"\n") in data
+        ends = self.outside(np.flatnonzero((self.bytes == _LF) | (self.bytes == _CR)) if is_mixed else self.line_ends)
         starts = np.concatenate([[0], ends + 1])
         self.whole = int(starts[-1])
         """The bytes in whole records. Any more belong to a quoted cell that is still open."""
@@ -131,7 +132,7 @@ class Records:
     @lazy
     def whole_lines(self) -> int:
         """The lines that the whole records take."""
-        return int(np.count_nonzero(self.bytes[: self.whole] == self.dialect.newline[0]))
+        return int(np.searchsorted(self.line_ends, self.whole))
 
     @lazy
     def line_ends(self) -> np.ndarray:
@@ -152,9 +153,11 @@ class Records:
         return pa.py_buffer(data[wanted])
 
     def cells(self, chosen: np.ndarray) -> list[list[str | None]]:
-        """A few records as lists of cells, with None for the empty ones."""
+        """A few records, in ascending order, as lists of cells, with None for the empty ones."""
         if not len(chosen):
             return []
+        if chosen[0]:
+            return Records(self.data[self.starts[chosen[0]] : self.whole], self.dialect).cells(chosen - chosen[0])
         widths = self.widths[chosen]
         width = int(widths.max())
         table = parse(self.squared(chosen, width), self.dialect, width, range(width))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -12,14 +12,16 @@ import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_mask, whole
 from lupa_dist.columns import Counts, Field, Kind
+from lupa_dist.engine import ROW
 from lupa_dist.lazy import lazy
 from lupa_dist.planner import Steps, ask
 from lupa_dist.planner.steps import Memoised
 from lupa_dist.profile.inference import DATE_TYPES, NUMBER_TYPES, AsQuantities, infer
-from lupa_dist.profile.repeats import COMMONEST_KEPT, Fold, Groups, RepeatedValues, Variants
+from lupa_dist.profile.repeats import COMMONEST_KEPT, Groups, RepeatedValues
 from lupa_dist.profile.selection import exact_quantiles
 from lupa_dist.profile.summary import summarise
 from lupa_dist.profile.survey import ColumnState
+from lupa_dist.profile.variants import FewVariants, Fold, Forms, InVariants, Variants
 from lupa_dist.profile.verify import Frequencies, Spread
 from lupa_dist.states.examples import Examples
 from lupa_dist.states.numbers import Numbers, weighted_quantiles
@@ -34,6 +36,8 @@ PERCENTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 TUKEY = 1.5
 NUMBERING_DISTINCT = 20
 NUMBERING_DENSITY = 0.8
+_MOVED_ROWS = 250_000
+_MOVED_BYTES = 32 << 20
 
 Commonest = tuple[Counts, bool] | None
 
@@ -265,4 +269,26 @@ class ColumnFacts(Memoised):
         task = Variants(self.field, fold)
         if self.all_known:
             return task.reduce(task.keyed(self.known))
-        return (yield from ask(task))[0] if self.table.passes_left > 0 else None
+        if self.table.passes_left < 1:
+            return None
+        if fold == "nfc" or not (candidates := self._few_in_case_variants()):
+            return (yield from ask(task))[0]
+        trace = self.table.tracing(candidates)
+        held = tuple(Field.of(self.table.layout.schema, index) for index in trace.columns if index != ROW)
+        (found,) = yield from ask(FewVariants(candidates, trace, held))
+        if self.table.can_locate and found.groups.repeating:
+            rows = replace(candidates, groups=found.groups.hashes.tobytes())
+            self.table.remember(rows, lambda: self.table.trace_of(trace, found.traced))
+        groups: Groups = found.groups
+        return groups
+
+    def _few_in_case_variants(self) -> InVariants | None:
+        """The cells that may differ from another in case alone, if the first pass shows that they are few."""
+        task = self.table.lowered_forms.get(self.field)
+        forms = task and self.table.states.get(task)
+        if not isinstance(forms, Forms) or forms.hashes is None:
+            return None
+        candidates = InVariants(self.field, "minusculas", forms.hashes.tobytes())
+        share = (self.known.counts @ candidates.of_values(self.known.values)) / max(1, self.known.total)
+        are_few = share * self.present <= _MOVED_ROWS and share * self.count("bytes") <= _MOVED_BYTES
+        return candidates if are_few else None

@@ -12,6 +12,7 @@ from lupa_dist.columns import Field, Kind
 from lupa_dist.columns.field import NESTED
 from lupa_dist.engine import Table
 from lupa_dist.engine.job import Failure
+from lupa_dist.engine.notes import LinesOfRows
 from lupa_dist.engine.threads import thread_pool
 from lupa_dist.lazy import lazy
 from lupa_dist.planner import Chunk, Planner, Steps, Task, TaskFailed, Weighted, ask
@@ -20,7 +21,8 @@ from lupa_dist.profile.column_facts import ColumnFacts
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.selectors import Selector
 from lupa_dist.profile.survey import ColumnState, SampleRows, SurveyColumn, column_tasks
-from lupa_dist.profile.tracing import TraceRows
+from lupa_dist.profile.tracing import Traced, TraceRows
+from lupa_dist.profile.variants import LoweredForms
 from lupa_dist.results.draft import Trace
 from lupa_dist.states.sample import RowSample
 
@@ -126,9 +128,23 @@ class TableFacts(Memoised):
     def is_traced(self, selector: Selector) -> bool:
         return selector in self._memo
 
-    def _trace(self, selector: Selector) -> Steps[Trace]:
+    def tracing(self, selector: Selector) -> TraceRows:
         held = sorted({*selector.columns, *(field.index for field in self.context)})
         shown = tuple(Field.of(self.layout.schema, index) for index in held)
-        task = TraceRows(selector, self.layout.key, self.table.origin.ordered, self.options.max_filas_hallazgo, shown)
-        (state,) = yield from ask(task)
-        return task.result(state, self.planner)
+        return TraceRows(selector, self.layout.key, self.table.origin.ordered, self.options.max_filas_hallazgo, shown)
+
+    def _trace(self, selector: Selector) -> Steps[Trace]:
+        (state,) = yield from ask(task := self.tracing(selector))
+        return self.trace_of(task, state)
+
+    def trace_of(self, task: TraceRows, state: Traced) -> Trace:
+        return task.result(state, self._lines)
+
+    @lazy
+    def _lines(self) -> LinesOfRows:
+        return LinesOfRows(self.planner.log.notes, self.planner.positions)
+
+    @lazy
+    def lowered_forms(self) -> dict[Field, LoweredForms]:
+        """Tasks that the first pass may have run."""
+        return LoweredForms.for_layout(self.layout)

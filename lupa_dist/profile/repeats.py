@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Counts, Field
 from lupa_dist.columns.grouping import group_rows
-from lupa_dist.columns.hashing import Hashes, among, byte_lanes, hash_bytes
+from lupa_dist.columns.hashing import Hashes, among
 from lupa_dist.planner import Chunk, Exchange
-from lupa_dist.profile.selectors import CellSelector, Selector
-from lupa_dist.text.encoding import composed
-from lupa_dist.text.values import TextValues
+from lupa_dist.profile.selectors import Selector
 
 GROUPS_KEPT = 100_000
 COMMONEST_KEPT = 20
-
-Fold = Literal["minusculas", "nfc"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,67 +126,3 @@ class RepeatedValues(Exchange[Groups]):
 
     def reduce(self, rows: pa.Table) -> Groups:
         return _repeats(rows)
-
-
-def folded(values: pa.Array, fold: Fold) -> pa.Array:
-    if fold == "nfc":
-        return composed(values)
-    return pc.ascii_lower(values) if TextValues(values).is_ascii else pc.utf8_lower(values)
-
-
-def _may_change(text: TextValues, fold: Fold) -> np.ndarray:
-    """The values that folding may change. Most are their own folded form."""
-    return text.unusual if fold == "nfc" else text.unusual | text.holding(ord("A"), ord("Z"))
-
-
-@dataclass(frozen=True)
-class Variants(Exchange[Groups]):
-    """Distinct text values that become equal once folded."""
-
-    field: Field
-    fold: Fold
-    takes_loose = True
-
-    def emit(self, chunk: Chunk) -> pa.Table:
-        return self.keyed(chunk.column(self.field).distinct)
-
-    def keyed(self, table: Counts) -> pa.Table:
-        text = TextValues(table.values)
-        at = np.flatnonzero(_may_change(text, self.fold))
-        forms = folded(values := text.pick(at), self.fold)
-        differ = pc.not_equal(forms, values)
-        changed, (first, second) = at[to_numpy(differ)], (lane.copy() for lane in hash_bytes(table.values))
-        variant = np.zeros(len(table), dtype=np.uint64)
-        variant[changed] = first[changed]
-        first[changed], second[changed] = hash_bytes(forms.filter(differ))
-        return pa.table({"first": first, "second": second, "variant": variant, "count": table.counts})
-
-    def reduce(self, rows: pa.Table) -> Groups:
-        first, second, variant, counts = (to_numpy(column) for column in rows.columns)
-        # Only a form that some changed value has can be shared.
-        near = np.flatnonzero(among(first, first[variant != 0]))
-        spellings = group_rows(first[near], second[near], variant[near])
-        first, second = first[near][spellings.heads], second[near][spellings.heads]
-        forms = group_rows(first, second)
-        values, totals = forms.sizes, forms.sums(spellings.sums(counts[near]))
-        shared = values > 1
-        hashes = np.column_stack([lane[forms.heads[shared][:GROUPS_KEPT]] for lane in (first, second)])
-        n = int(shared.sum())
-        return Groups(
-            n, n, int(values[shared].sum()), int(totals[shared].sum()), int(totals[shared].max(initial=0)), hashes
-        )
-
-
-@dataclass(frozen=True, repr=False)
-class InVariants(CellSelector):
-    fold: Fold
-    groups: bytes
-
-    def of_values(self, values: pa.Array) -> np.ndarray:
-        text, firsts = TextValues(values), np.frombuffer(self.groups, dtype=np.uint64)[::2]
-        near = _may_change(text, self.fold) | among(byte_lanes(values, 0)[0], firsts)
-        return text.where(near, lambda some: in_groups(hash_bytes(folded(some, self.fold)), self.groups))
-
-    def cells(self, chunk: Chunk) -> np.ndarray:
-        column = chunk.column(self.field)
-        return column.spread(self.of_values(column.distinct.values))

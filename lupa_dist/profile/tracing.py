@@ -14,8 +14,8 @@ from lupa_dist.columns.canonical import decoded
 from lupa_dist.columns.display import json_values
 from lupa_dist.columns.field import NESTED
 from lupa_dist.engine import ROW
-from lupa_dist.engine.notes import lines_of_rows
-from lupa_dist.planner import Chunk, Planner, Scan
+from lupa_dist.engine.notes import LinesOfRows
+from lupa_dist.planner import Chunk, Scan
 from lupa_dist.profile.selectors import Selector
 from lupa_dist.profile.survey import take_rows
 from lupa_dist.results.draft import Trace
@@ -93,7 +93,7 @@ class TraceRows(Scan[Traced]):
         cells = cells.slice(0, int(np.logical_and.accumulate(to_numpy(cells.is_valid())).sum()))
         return Chunk(pa.table(cells.flatten(), [each.name for each in cells.type]), [f.index for f in self.shown])
 
-    def result(self, state: Traced, planner: Planner) -> Trace:
+    def result(self, state: Traced, lines: LinesOfRows) -> Trace:
         first = state.first
         if first is None:
             keys = {field: list[object]() for field in self.key} if self.key else None
@@ -101,10 +101,10 @@ class TraceRows(Scan[Traced]):
         keys = {f: json_values(replace(f, path=()), first.column(i)) for i, f in enumerate(self.key)} or None
         if not self.ordered:
             return Trace(state.total, keys=keys, cells=self._chunk(state))
-        locators, positions = to_numpy(first.column(len(self.key))), planner.positions
-        lines = lines_of_rows(planner.log.notes, positions, locators)
+        locators, positions = to_numpy(first.column(len(self.key))), lines.positions
         in_files = positions.in_files(locators) if any(positions.files) else None
-        return Trace(state.total, positions.in_table(locators).tolist(), in_files, keys, lines, self._chunk(state))
+        rows = positions.in_table(locators).tolist()
+        return Trace(state.total, rows, in_files, keys, lines.of(locators), self._chunk(state))
 
 
 def _comparable(field: Field, array: pa.Array) -> pa.Array:

@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
-from lupa_dist.columns import Counts, Field
-from lupa_dist.columns.hashing import among, mix
+from lupa_dist.columns import Counts, Field, Kind
+from lupa_dist.columns.hashing import among, scattered
 from lupa_dist.planner import Chunk, Scan
 from lupa_dist.profile.inference import AsQuantities
+from lupa_dist.profile.survey import text_of
 from lupa_dist.states.tally import Tally
+from lupa_dist.text.values import TextValues
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,11 +51,14 @@ class Frequencies(Scan[Tally]):
 
     def of(self, chunk: Chunk) -> Tally:
         column = chunk.column(self.field)
+        # A few values are sought, so the cells are sifted first.
         if column.in_numpy:
-            # A few values are sought, so the cells are sifted and not sorted.
             numbers = np.array(self.values, column.numbers.dtype)
-            near = among(mix(column.numbers), mix(numbers)) & column.present
+            near = among(scattered(column.numbers), scattered(numbers)) & column.present
             distinct = Counts(pa.array(column.numbers[near]), np.ones(np.count_nonzero(near), np.int64))
+        elif self.field.kind is Kind.TEXT:
+            wanted = TextValues(pa.array(self.values, pa.string()))
+            distinct = column.distinct.take(text_of(chunk, self.field).resembling(wanted))
         else:
             distinct = column.distinct
         places = pc.index_in(distinct.values, pa.array(self.values, distinct.values.type))

@@ -16,6 +16,7 @@ from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.protection import protection_of
 from lupa_dist.profile.statistics.column import describe
+from lupa_dist.profile.variants import LoweredForms
 from lupa_dist.profiling.assembly import assemble
 from lupa_dist.profiling.distributions import distributions
 from lupa_dist.profiling.example_rows import add_examples
@@ -69,5 +70,5 @@ def finish(draft: Draft, facts: TableFacts, by: str | None) -> Perfil:
 
 
 def whole_profile(table: Table, layout: Layout, by: str | None, progress: Bars) -> Perfil:
-    facts = scan(table, layout, all_tasks(layout, by), progress)
+    facts = scan(table, layout, [*all_tasks(layout, by), *LoweredForms.for_layout(layout).values()], progress)
     return finish(conclude(facts), facts, by)

@@ -15,8 +15,9 @@ from lupa_dist.engine import ROW, Table
 from lupa_dist.errors import did_you_mean
 from lupa_dist.planner import Chunk, Scope
 from lupa_dist.profile.facts import TableFacts
-from lupa_dist.profile.repeats import InRepeatedRows, InVariants, folded
+from lupa_dist.profile.repeats import InRepeatedRows
 from lupa_dist.profile.selectors import Selector
+from lupa_dist.profile.variants import InVariants, folded
 from lupa_dist.relations.agreement import GAP, Deducible, Outvoted, Votes
 from lupa_dist.relations.near_keys import InRepeatedValues
 from lupa_dist.results.draft import Finding

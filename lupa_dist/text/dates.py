@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -51,6 +52,7 @@ _ANY_LAYOUT = "|".join(f"(?:{layout})" for _, layout in _LAYOUTS)
 for _group in ("a", "b", "c", "s", "t", "name"):
     _ANY_LAYOUT = _ANY_LAYOUT.replace(f"?P<{_group}>", "?:")
 _ANY_DATE = f"(?:{_ANY_LAYOUT}){_TIME}"
+_NO_TIME = (pl.lit("").alias("suffix"), pl.lit(0, pl.Int64).alias("micros"), pl.lit(True).alias("real_time"))
 
 
 @stored_as("DateKey")
@@ -97,7 +99,7 @@ def _read_layout(
     parts: pl.DataFrame, layout: int, orders: tuple[str, ...]
 ) -> dict[DateKey, tuple[np.ndarray, np.ndarray]]:
     table = parts.select(
-        *_suffix_and_seconds(),
+        *(_suffix_and_seconds() if parts["gap"].count() else _NO_TIME),
         mark="s",
         short_year=pl.col("c").str.len_bytes() == 2,
         fractional=pl.col("part").is_not_null(),
@@ -137,6 +139,7 @@ def _number(group: str) -> pl.Expr:
     return pl.col(group).cast(pl.Int64).fill_null(0)
 
 
+@cache
 def _suffix_and_seconds() -> list[pl.Expr]:
     hour, minute, second = _number("hour"), _number("minute"), _number("second")
     half, zone = pl.col("half").str.to_lowercase(), pl.col("zone").str.replace(":", "", literal=True)

@@ -150,7 +150,7 @@ def read(text: TextValues) -> dict[str, Plain]:
         add(decimal_key(mark), decimals & ~ambiguous, mark)
         add(decimal_key(mark, ambiguous=True), ambiguous, mark)
         add(thousands_key(mark), ambiguous, groups=mark)
-    if not text.matching(f"^[-+]?(?:[0-9.,{_GAPS}eE+-]+|(?i:inf|infinity))$", left).any():
+    if not text.matching(f"^[-+]?(?:(?:[0-9.,{_GAPS}]|[eE][+-]?)+|(?i:inf|infinity))$", left).any():
         return forms
     add(EXPONENT, take(r"[0-9]+(?:\.?[eE][+-]?[0-9]+|\.)|(?i:inf|infinity)"))
     add(SPACED, take(f"[1-9][0-9]{{0,2}}(?:[{_GAPS}][0-9]{{3}})+"), groups=_GAPS)

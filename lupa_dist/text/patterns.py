@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from lupa_dist.arrays import to_numpy
 from lupa_dist.text.values import TextValues, blocks
 
+_LONGEST_EXPECTED = 200
 _DROPPED = 0xFF
 """No byte of UTF-8."""
 _OWN_BYTES = np.repeat(np.array([0xFFFF, 0xFFFFFF, 0xFFFFFFFF], np.uint32), [0xE0, 0x10, 0x10])
@@ -74,6 +76,25 @@ def shapes(text: TextValues, *, case_sensitive: bool = True, expand: bool = Fals
         return found
     others = shapes(TextValues(text.array.filter(text.unusual)), case_sensitive=case_sensitive, expand=expand)
     return pc.replace_with_mask(found, pa.array(text.unusual), others)
+
+
+def shapes_expecting(
+    text: TextValues, likely: str, *, case_sensitive: bool = True, expand: bool = False
+) -> tuple[pa.Array, np.ndarray]:
+    """Shapes, and the index of each value's among them. It is quicker than `shapes` if most have the `likely` one.
+
+    >>> found, places = shapes_expecting(TextValues(pa.array(["ab 1", "A 1", "né 2"])), "a+ 9")
+    >>> found.take(places).to_pylist()
+    ['a+ 9', 'A 9', 'a+ 9']
+    """
+    classes = {"9": "[0-9]", "A": "[A-Z]", "a": "[a-zà-öø-ÿ]" if case_sensitive else "[A-Za-zà-öø-ÿ]"}
+    symbols = re.findall(r"(?s)." if expand else r"(?s)[9Aa]\+?|.", likely)
+    # `9+` is taken for a run, and never for a digit and a plus sign, so it cannot be where a digit follows.
+    is_clear = expand or not re.search(r"([9Aa])\+\1", likely)
+    expression = "".join(classes.get(s[0], f"\\x{{{ord(s[0]):X}}}") + "{2,}" * len(s[1:]) for s in symbols)
+    others = ~text.matching(f"^{expression}$", np.full(len(text), is_clear and len(likely) <= _LONGEST_EXPECTED))
+    found = shapes(TextValues(text.pick(np.flatnonzero(others))), case_sensitive=case_sensitive, expand=expand)
+    return pa.concat_arrays([pa.array([likely], pa.string()), found]), np.cumsum(others, dtype=np.int32) * others
 
 
 def _written(classed: bytearray, offsets: np.ndarray, expand: bool) -> pa.Array:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -29,6 +31,9 @@ def byte_set(characters: str | bytes) -> np.ndarray:
 DIGITS = "0123456789"
 _IS_TRIMMED = byte_set(TRIMMED)
 _BLOCK_BYTES = 1 << 18
+_FEW_VALUES = 500
+_SHORT_PATTERN = 120
+_UNLIKE_RE2 = re.compile(r"\\[A-Za-wyz<>]|\(\?[^:]|--|&&|~~|\[[^\]]*\[")
 
 Block = tuple[slice, np.ndarray, np.ndarray]
 
@@ -42,6 +47,15 @@ def blocks(data: np.ndarray, offsets: np.ndarray) -> list[Block]:
         (slice(first, last), data[offsets[first] : offsets[last]], offsets[first : last + 1] - offsets[first])
         for first, last in pairwise(np.unique(np.append(cuts, len(offsets) - 1)).tolist())
     ]
+
+
+@lru_cache(maxsize=1024)
+def _is_plain(pattern: str) -> bool:
+    """Whether it is short, and means the same in Arrow's RE2: no named class, flag, or operation on classes.
+
+    Polars is quicker for each value, but a call costs it as much as hundreds do, and it keeps few compiled patterns.
+    """
+    return len(pattern) <= _SHORT_PATTERN and not _UNLIKE_RE2.search(pattern)
 
 
 class TextValues:
@@ -151,6 +165,12 @@ class TextValues:
     def ending(self, table: np.ndarray) -> np.ndarray:
         return table.take(self._last_bytes)
 
+    def resembling(self, others: TextValues) -> np.ndarray:
+        """Values that may be among the others, by their size and their last byte."""
+        seen = np.zeros(1 << 16, dtype=bool)
+        seen[others._last_bytes << 8 | others.sizes & 0xFF] = True
+        return seen.take(self._last_bytes << 8 | self.sizes & 0xFF)
+
     @lazy
     def padded(self) -> np.ndarray:
         return self.starting(_IS_TRIMMED) | self.ending(_IS_TRIMMED)
@@ -182,7 +202,11 @@ class TextValues:
 
     def matching(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """Values under a mask in which a regular expression, in the syntax of Rust's `regex`, is found."""
-        if 2 * np.count_nonzero(among) > len(self):
+        if not (count := np.count_nonzero(among)):
+            return self.nothing()
+        if count <= _FEW_VALUES and _is_plain(pattern):
+            return self.where(among, lambda values: pc.match_substring_regex(values, pattern))
+        if 2 * count > len(self):
             return np.asarray(self._series.str.contains(pattern).to_numpy() & among)
         return self.where(among, lambda values: to_polars(values).str.contains(pattern).to_numpy())
 

@@ -17,10 +17,11 @@ from lupa_dist.findings.duplicate_columns import CompareColumns
 from lupa_dist.planner import Chunk
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
-from lupa_dist.profile.repeats import RepeatedRows, Variants
+from lupa_dist.profile.repeats import RepeatedRows
 from lupa_dist.profile.selectors import Present
 from lupa_dist.profile.survey import CompleteRows, SampleRows, column_tasks
 from lupa_dist.profile.tracing import TraceRows
+from lupa_dist.profile.variants import Variants
 from lupa_dist.states import codec
 from lupa_dist.states.examples import KEPT, Examples
 from lupa_dist.states.moments import Moments

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from lupa_dist.columns.canonical import invalid_utf8
 from lupa_dist.columns.encoding import encode
-from lupa_dist.text.patterns import shapes
+from lupa_dist.text.patterns import shapes, shapes_expecting
 from lupa_dist.text.values import TextValues
 
 SMALL_LETTERS = [chr(point) for point in range(0xE0, 0x100) if chr(point).isalpha()]
@@ -70,3 +70,22 @@ def test_encoding_distinct_text_with_nulls(nulls_hold_bytes):
     values, indices = encode(array[3:])
     listed = [*values.to_pylist(), None]
     assert [listed[index] for index in indices] == texts[3:]
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(st.text("abZY78 +-éÿ÷Ñ\u0301٣€", max_size=4), min_size=1), st.booleans(), st.booleans())
+def test_expecting_a_shape_changes_none(texts, case_sensitive, expand):
+    values, style = TextValues(pa.array([*texts, "7+7", "777"])), {"case_sensitive": case_sensitive, "expand": expand}
+    expected = [shape(text if case_sensitive else text.lower(), expand) for text in values.array.to_pylist()]
+    for likely in {expected[0], expected[-2]}:
+        found, places = shapes_expecting(values, likely, **style)
+        assert found.take(places).to_pylist() == expected
+
+
+@pytest.mark.parametrize("pattern", ["^[+-]?[0-9]+$", r"\.0$", "^[^0-9]{2}$", r"\x85|é", r"^\d$", r"a\s", r"\bé"])
+def test_a_match_does_not_depend_on_how_many_values_are_tested(pattern):
+    texts = ["-12", "12\n", "1.0", "é€", "日", "٣", "a\u00a0", "aé", " é", "\x85", ""]
+    expected = [bool(re.search(pattern.replace("$", r"\Z"), text)) for text in texts]
+    for copies in (1, 100):
+        values = TextValues(pa.array(texts * copies))
+        assert values.matching(pattern, ~values.nothing()).tolist() == expected * copies
