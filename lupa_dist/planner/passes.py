@@ -26,7 +26,8 @@ from lupa_dist.engine import (
 from lupa_dist.engine.faults import InputChanged
 from lupa_dist.engine.job import Failure
 from lupa_dist.engine.notes import merge_notes
-from lupa_dist.engine.source import Positions
+from lupa_dist.engine.source import WIDE_COLUMNS, Positions
+from lupa_dist.engine.stack import SHORT_ROWS, Stack
 from lupa_dist.engine.streams import CHUNK_BYTES, Outbox, chunks, gather, stretch_for
 from lupa_dist.errors import AvisoLupa
 from lupa_dist.lazy import lazy
@@ -40,8 +41,10 @@ if TYPE_CHECKING:
     from lupa_dist.predicates import Predicate
 
 T = TypeVar("T")
+Tagged = list[tuple[int, Task[Any]]]
 
 _LOG = -1
+_FEW_COLUMNS = 8
 _ROOM = CHUNK_BYTES // 4
 _UNREAD = "donde_ilegible"
 
@@ -118,8 +121,25 @@ class Pass:
 
     def map(self, pieces: Iterable[Piece], buckets: int) -> Iterator[Keyed | States]:
         states: States = {_LOG: ReadLog()}
+        outbox = Outbox(buckets, self.rows)
+        for chunk, tasks in self._work(pieces, states):
+            for tag, rows in _update(states, chunk, tasks):
+                yield from outbox.add(tag, rows)
+        yield from outbox.close()
+        for tag, task in enumerate(self.tasks):
+            if isinstance(task, Scan) and tag in states and not isinstance(states[tag], Failure):
+                states[tag] = attempt(task.settle, states[tag])
+        yield states
+
+    def _work(self, pieces: Iterable[Piece], states: States) -> Iterator[tuple[Chunk, Tagged]]:
+        """Each chunk of the rows in scope, with the tasks to run on it. What was read goes to the log in `states`.
+
+        Where a wide table makes many short chunks, the tasks that read few columns wait and get longer ones.
+        """
+        is_read = False
 
         def tables() -> Iterator[pa.Table]:
+            nonlocal is_read
             for piece in pieces:
                 if isinstance(piece, PartRead):
                     states[_LOG] = states[_LOG].merge(ReadLog(rows_by_part={piece.part: piece.rows}))
@@ -127,40 +147,54 @@ class Pass:
                     states[_LOG] = states[_LOG].merge(ReadLog(notes=(piece,), noted={piece.kind: piece.count}))
                 else:
                     yield piece
+            is_read = True
 
-        loose = set(self.columns).difference(*(task.columns for task in self.tasks if not task.takes_loose))
-        outbox, stretch = Outbox(buckets, self.rows), stretch_for(len(self.columns))
-        for data in chunks(tables(), stretch):
-            chunk = Chunk(data, self.columns, loose, _ROOM if stretch > 1 and data.nbytes > CHUNK_BYTES else None)
-            noted = {_UNREAD: unread} if (unread := self.scope.unread(chunk)) else {}
-            notes, chunk = tuple(ReadNote(_UNREAD, None, n) for n in noted.values()), self.scope.narrow(chunk)
-            states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk), notes=notes, noted=noted))
-            if len(chunk):
-                for tag, rows in self._update(states, chunk):
-                    yield from outbox.add(tag, rows)
-        yield from outbox.close()
-        for tag, task in enumerate(self.tasks):
-            if isinstance(task, Scan) and tag in states and not isinstance(states[tag], Failure):
-                states[tag] = attempt(task.settle, states[tag])
-        yield states
+        stretch, stack = stretch_for(len(self.columns)), Stack()
+        narrow = [each for each in self._by_column if len(each[1].columns) <= _FEW_COLUMNS]
+        broad = [each for each in self._by_column if len(each[1].columns) > _FEW_COLUMNS]
+        try:
+            for data in chunks(tables(), stretch):
+                is_stretched = stretch > 1 and data.nbytes > CHUNK_BYTES
+                chunk = Chunk(data, self.columns, self._loose, _ROOM if is_stretched else None)
+                noted = {_UNREAD: unread} if (unread := self.scope.unread(chunk)) else {}
+                notes, chunk = tuple(ReadNote(_UNREAD, None, n) for n in noted.values()), self.scope.narrow(chunk)
+                states[_LOG] = states[_LOG].merge(ReadLog(data.num_rows, len(chunk), notes=notes, noted=noted))
+                if not len(chunk):
+                    continue
+                if not stack.takes(chunk.data):
+                    yield from self._unstacked(stack, narrow)
+                waits = stack.rows or (is_stretched and len(chunk) < SHORT_ROWS and not is_read)
+                if waits and len(narrow) > WIDE_COLUMNS:
+                    stack.add(chunk.data)
+                yield chunk, broad if stack.rows else self._by_column
+            yield from self._unstacked(stack, narrow)
+        finally:
+            stack.clear()
+
+    def _unstacked(self, stack: Stack, tasks: Tagged) -> Iterator[tuple[Chunk, Tagged]]:
+        """The tasks in groups, each with all the stacked rows of its columns. It empties the stack."""
+        places = {column: place for place, column in enumerate(self.columns)}
+        group: Tagged = []
+        held: set[int] = set()
+        for number, each in enumerate(tasks if stack.rows else (), 1):
+            group.append(each)
+            held.update(each[1].columns)
+            is_whole = number == len(tasks) or tasks[number][1].columns[:1] != each[1].columns[:1]
+            size = sum(stack.sizes[places[column]] for column in held)
+            if number == len(tasks) or size > (_ROOM // 4 if is_whole else CHUNK_BYTES):
+                columns = sorted(held or self.columns[:1])
+                yield Chunk(stack.read(places[column] for column in columns), columns, self._loose), group
+                group, held = [], set()
+        stack.clear()
 
     @lazy
-    def _by_column(self) -> list[tuple[int, Task[Any]]]:
+    def _loose(self) -> set[int]:
+        return set(self.columns).difference(*(task.columns for task in self.tasks if not task.takes_loose))
+
+    @lazy
+    def _by_column(self) -> Tagged:
         """The tasks with their tags. Those of one column come together, while the chunk still has it at hand."""
         return sorted(enumerate(self.tasks), key=lambda each: tuple(each[1].columns[:1]))
-
-    def _update(self, states: States, chunk: Chunk) -> Iterator[tuple[int, pa.Table]]:
-        """Fold the chunk into the states of the scans, and yield what each exchange emits."""
-        for tag, task in self._by_column:
-            if isinstance(states.get(tag), Failure):
-                continue
-            try:
-                if isinstance(task, Exchange):
-                    yield tag, task.emit(chunk)
-                elif isinstance(task, Scan):
-                    states[tag] = task.update(states[tag], chunk) if tag in states else task.of(chunk)
-            except Exception as error:
-                states[tag] = failure_of(error)
 
     def reduce(self, keyed: Iterable[Keyed]) -> States:
         states: States = {}
@@ -169,6 +203,20 @@ class Pass:
             assert isinstance(task, Exchange)
             states = merge_states(states, {tag: attempt(task.reduce, rows)})
         return states
+
+
+def _update(states: States, chunk: Chunk, tasks: Tagged) -> Iterator[tuple[int, pa.Table]]:
+    """Fold the chunk into the states of the scans, and yield what each exchange emits."""
+    for tag, task in tasks:
+        if isinstance(states.get(tag), Failure):
+            continue
+        try:
+            if isinstance(task, Exchange):
+                yield tag, task.emit(chunk)
+            elif isinstance(task, Scan):
+                states[tag] = task.update(states[tag], chunk) if tag in states else task.of(chunk)
+        except Exception as error:
+            states[tag] = failure_of(error)
 
 
 class Planner:

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from lupa_dist.columns import Field
 from lupa_dist.engine import State
+from lupa_dist.lazy import lazy
 from lupa_dist.planner.chunk import Chunk
 
 S = TypeVar("S", bound=State)
@@ -25,6 +26,10 @@ class ReadsColumns:
     @property
     def columns(self) -> tuple[int, ...]:
         """Positions of the table's columns that it reads. Override it to add others, or `ROW` for the locators."""
+        return self._held_columns
+
+    @lazy
+    def _held_columns(self) -> tuple[int, ...]:
         held = (getattr(self, each.name) for each in fields(cast(Any, self)))
         parts = (part for value in held for part in (value if isinstance(value, tuple) else (value,)))
         readers = (part for part in parts if isinstance(part, Field | ReadsColumns))

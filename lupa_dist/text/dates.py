@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+import re
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lupa_dist.arrays import to_polars
+from lupa_dist.arrays import to_numpy
 from lupa_dist.tags import stored_as
 from lupa_dist.text.values import TextValues
 
@@ -52,7 +54,8 @@ _ANY_LAYOUT = "|".join(f"(?:{layout})" for _, layout in _LAYOUTS)
 for _group in ("a", "b", "c", "s", "t", "name"):
     _ANY_LAYOUT = _ANY_LAYOUT.replace(f"?P<{_group}>", "?:")
 _ANY_DATE = f"(?:{_ANY_LAYOUT}){_TIME}"
-_NO_TIME = (pl.lit("").alias("suffix"), pl.lit(0, pl.Int64).alias("micros"), pl.lit(True).alias("real_time"))
+_SHAPES = [re.compile(layout.replace("(?:18|19|20|21)", "00") + _TIME) for _, layout in _LAYOUTS]
+_NUMBERS = ("a", "b", "c", "hour", "minute", "second", "part", "zone_hour", "zone_minute")
 
 
 @stored_as("DateKey")
@@ -81,91 +84,123 @@ class DateKey:
         return date + (self.suffix.replace("%S", "%OS") if self.fractional else self.suffix)
 
 
+@dataclass(frozen=True)
+class _Shape:
+    """What the dates have in common that differ in their digits alone."""
+
+    key: DateKey
+    """Without an order. Its alternatives are all those of its layout."""
+    spans: tuple[tuple[int, int], ...]
+    """The start and the width of each of `_NUMBERS`."""
+    month: int
+    """If it is named, else 0."""
+    half: int
+    """1 for a.m. and 2 for p.m."""
+    zone_sign: int
+    is_consistent: bool
+
+
+@lru_cache(maxsize=4096)
+def _shape(zeroed: str) -> _Shape:
+    """Of a value that `_ANY_DATE` matches, given with 0 for each digit."""
+    layout, match = next((i, found) for i, each in enumerate(_SHAPES) if (found := each.match(zeroed)))
+    parts = {name: text for name, text in match.groupdict().items() if text is not None}
+    spans = {name: (match.start(name), len(text)) for name, text in parts.items()}
+    zone, half = parts.get("zone", ""), parts.get("half", "").lower()
+    spans |= {"zone_hour": (match.start("zone") + 1, 2)} if "0" in zone else {}
+    spans |= {"zone_minute": (match.end("zone") - 2, 2)} if zone.count("0") > 2 else {}
+    spans |= {"part": (match.start("part"), min(6, len(parts["part"])))} if "part" in parts else {}
+    suffix = parts.get("gap", "") and parts["gap"] + ("%I:%M" if half else "%H:%M")
+    suffix += ":%S" * ("second" in parts) + " %p" * bool(half) + "%z" * bool(zone)
+    return _Shape(
+        DateKey(parts["s"], len(parts["c"]) == 2, suffix, layout, "", _LAYOUTS[layout][0], "part" in parts),
+        tuple(spans.get(name, (0, 0)) for name in _NUMBERS),
+        _MONTH_NUMBERS[parts["name"].casefold()] if "name" in parts else 0,
+        ("", "a", "p").index(half),
+        -1 if zone.startswith("-") else 1,
+        parts["s"] == parts.get("t", parts["s"]),
+    )
+
+
 def read(text: TextValues) -> dict[DateKey, tuple[np.ndarray, np.ndarray]]:
-    """For each reading of trimmed values, their indices and the microseconds since 1970 in UTC."""
-    left = text.with_digit & (text.sizes >= 6) & (text.sizes <= 64)
-    left = text.matching(_ANY_DATE, left)
-    readings: dict[DateKey, tuple[np.ndarray, np.ndarray]] = {}
-    for layout, (orders, pattern) in enumerate(_LAYOUTS):
-        if len(indices := np.flatnonzero(text.matching(pattern + _TIME, left))):
-            left[indices] = False
-            parts = to_polars(text.pick(indices)).str.extract_groups(pattern + _TIME).struct.unnest()
-            for key, (rows, micros) in _read_layout(parts, layout, orders).items():
-                readings[key] = indices[rows], micros
+    """For each reading of trimmed values, their indices and the microseconds since 1970 in UTC.
+
+    Each different shape is parsed once, and tells where the digits of its values are.
+    """
+    indices = np.flatnonzero(text.matching(_ANY_DATE, text.with_digit & (text.sizes >= 6) & (text.sizes <= 64)))
+    if not len(indices):
+        return {}
+    dates = TextValues(text.pick(indices))
+    encoded = dates.with_zeros().dictionary_encode()
+    shapes, places = list(map(_shape, encoded.dictionary.to_pylist())), to_numpy(encoded.indices).astype(np.intp)
+    keys: dict[DateKey, int] = {}
+    forms = np.array([keys.setdefault(each.key, len(keys)) if each.is_consistent else -1 for each in shapes])[places]
+    readings = {}
+    for key, form in keys.items():
+        rows = np.flatnonzero(forms == form)
+        for found, (at, micros) in _read_alike(key, _Parts(dates, rows, shapes, places[rows])).items():
+            readings[found] = indices[rows[at]], micros
     return readings
 
 
-def _read_layout(
-    parts: pl.DataFrame, layout: int, orders: tuple[str, ...]
-) -> dict[DateKey, tuple[np.ndarray, np.ndarray]]:
-    table = parts.select(
-        *(_suffix_and_seconds() if parts["gap"].count() else _NO_TIME),
-        mark="s",
-        short_year=pl.col("c").str.len_bytes() == 2,
-        fractional=pl.col("part").is_not_null(),
-        consistent=pl.col("s") == pl.col("t" if "t" in parts.columns else "s"),
-        a=_number("a") if "a" in parts.columns else 1,
-        b=_number("b") if "b" in parts.columns else pl.col("name").str.to_lowercase().replace_strict(_MONTH_NUMBERS),
-        c=_number("c"),
-    )
-    a, b, c, short = (table[name].to_numpy() for name in ("a", "b", "c", "short_year"))
-    sound = (table["consistent"] & table["real_time"]).to_numpy()
-    days, real = {}, np.zeros(len(table), dtype=np.int64)
+class _Parts:
+    """The numbers in some dates. One that is the same in all may be a scalar."""
+
+    def __init__(self, dates: TextValues, rows: np.ndarray, shapes: list[_Shape], places: np.ndarray) -> None:
+        self.data, self.starts = dates.data, dates.offsets[rows].astype(np.intp)
+        used = np.bincount(places, minlength=len(shapes)) > 0
+        self.shapes, self.places = [shapes[place] for place in np.flatnonzero(used)], (np.cumsum(used) - 1)[places]
+
+    def of_shape(self, value: Callable[[_Shape], int]) -> Any:
+        values = list(map(value, self.shapes))
+        return values[0] if len(set(values)) == 1 else np.array(values)[self.places]
+
+    def number(self, name: str, digits: int = 0) -> Any:
+        """0 where it is absent. With `digits`, zeros pad it to so many on the right."""
+        at = _NUMBERS.index(name)
+        starts, widths = self.starts + self.of_shape(lambda s: s.spans[at][0]), self.of_shape(lambda s: s.spans[at][1])
+        number: Any = 0
+        for place in range(np.max(widths)):
+            longer = number * 10 + (self.data.take(starts + place, mode="clip").astype(np.int64) - ord("0"))
+            number = longer if place < np.min(widths) else np.where(place < widths, longer, number)
+        return number * 10 ** (digits - widths) if digits else number
+
+
+def _read_alike(key: DateKey, parts: _Parts) -> dict[DateKey, tuple[np.ndarray, np.ndarray]]:
+    """By reading, the real dates among some of one form: their places, and their microseconds."""
+    orders, is_named = key.alternatives, "b" in key.alternatives[0]
+    a, c = parts.number("a") if "d" in orders[0] else 1, parts.number("c")
+    b = parts.of_shape(lambda shape: shape.month) if is_named else parts.number("b")
+    time, is_time = _time(parts) if key.suffix else (0, True)
+    instants, real = {}, np.zeros(len(c), dtype=np.int64)
     for bit, order in enumerate(orders):
         if order == "ymd" and len(orders) > 1:
-            days[order], valid = _days(_century(a), b, c)
-            valid &= short & (table["mark"] == "-").to_numpy()
+            if not key.short_year or key.mark != "-":
+                continue
+            days, valid = _days(_century(a), b, c)
         else:
-            year = np.where(short, _century(c), c)
-            days[order], valid = _days(year, a, b) if order == "mdy" else _days(year, b, a)
-            if "b" in order or not table["mark"][0]:
+            year = _century(c) if key.short_year else c
+            days, valid = _days(year, a, b) if order == "mdy" else _days(year, b, a)
+            if is_named or not key.mark:
                 valid &= (year >= 1800) & (year <= 2100)
-        real |= (valid & sound) << bit
-    names = ["mark", "short_year", "suffix", "fractional", "real"]
-    groups = table.with_columns(real=pl.Series(real)).with_row_index().group_by(names).agg("index")
-    time = table["micros"].to_numpy()
+        instants[order] = days * (86_400 * MICROS) + time
+        real |= (valid & is_time) << bit
     readings = {}
-    for (mark, short_year, suffix, fractional, bits), rows in zip(
-        groups.select(names).iter_rows(), (series.to_numpy() for series in groups["index"]), strict=True
-    ):
-        possible = tuple(order for bit, order in enumerate(orders) if bits >> bit & 1)
+    for bits in np.flatnonzero(np.bincount(real)).tolist():
+        rows, possible = np.flatnonzero(real == bits), tuple(each for i, each in enumerate(orders) if bits >> i & 1)
         for order in possible:
-            key = DateKey(mark, short_year, suffix, layout, order, possible, fractional)
-            readings[key] = rows, days[order][rows] * (86_400 * MICROS) + time[rows]
+            readings[replace(key, order=order, alternatives=possible)] = rows, instants[order][rows]
     return readings
 
 
-def _number(group: str) -> pl.Expr:
-    return pl.col(group).cast(pl.Int64).fill_null(0)
-
-
-@cache
-def _suffix_and_seconds() -> list[pl.Expr]:
-    hour, minute, second = _number("hour"), _number("minute"), _number("second")
-    half, zone = pl.col("half").str.to_lowercase(), pl.col("zone").str.replace(":", "", literal=True)
-    has_half = half.is_not_null()
-
-    def when(condition: pl.Expr, written: str, otherwise: str = "") -> pl.Expr:
-        return pl.when(condition).then(pl.lit(written)).otherwise(pl.lit(otherwise))
-
-    def zone_part(start: int) -> pl.Expr:
-        return zone.str.slice(start, 2).cast(pl.Int64, strict=False).fill_null(0)
-
-    suffix = pl.concat_str(
-        "gap",
-        when(has_half, "%I:%M", "%H:%M"),
-        when(pl.col("second").is_not_null(), ":%S"),
-        when(has_half, " %p"),
-        when(zone.is_not_null(), "%z"),
-    )
-    full_hour = pl.when(has_half).then(hour % 12 + (half == "p") * 12).otherwise(hour)
-    offset = (zone_part(1) * 60 + zone_part(3)) * pl.when(zone.str.starts_with("-")).then(-1).otherwise(1)
-    part = pl.col("part").str.slice(0, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
-    return [
-        suffix.fill_null("").alias("suffix"),
-        (((full_hour * 60 + minute - offset) * 60 + second) * MICROS + part).alias("micros"),
-        ((hour <= pl.when(has_half).then(12).otherwise(23)) & (minute < 60) & (second < 60)).alias("real_time"),
-    ]
+def _time(parts: _Parts) -> tuple[np.ndarray, np.ndarray]:
+    """The microseconds from midnight in UTC, and whether each is a real time."""
+    hour, minute, second = map(parts.number, ("hour", "minute", "second"))
+    half = parts.of_shape(lambda shape: shape.half)
+    offset = (parts.number("zone_hour") * 60 + parts.number("zone_minute")) * parts.of_shape(lambda s: s.zone_sign)
+    full_hour = hour % 12 + (half == 2) * 12 if np.any(half) else hour
+    micros = ((full_hour * 60 + minute - offset) * 60 + second) * MICROS + parts.number("part", 6)
+    return micros, (hour <= (12 if np.any(half) else 23)) & (minute < 60) & (second < 60)
 
 
 def _century(year: np.ndarray) -> np.ndarray:
@@ -173,11 +208,21 @@ def _century(year: np.ndarray) -> np.ndarray:
     return year + np.where(year < 69, 2000, 1900)
 
 
-def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@cache
+def _month_starts() -> np.ndarray:
+    """Days since 1970, for each month from the year 0 to 10000."""
+    return np.arange(-1970 * 12, 8031 * 12).astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
+
+
+def _days(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970, and whether each is a real date."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, following = (start.astype("datetime64[D]").view(np.int64) for start in (months, months + 1))
+    months = year * 12 + month - 1
+    first, following = (_month_starts().take(each, mode="clip") for each in (months, months + 1))
     return first + day - 1, (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+
+
+def _number(group: str) -> pl.Expr:
+    return pl.col(group).cast(pl.Int64).fill_null(0)
 
 
 def times_of_day(text: pl.Series) -> pl.Series:

@@ -60,7 +60,6 @@ _ZERO, _ZERO_OR_SIGN, _BRACKET = byte_set("0"), byte_set("0-"), byte_set("(")
 _DIGIT = byte_set(DIGITS)
 _FLOAT_PLACES = 8
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-_SHAPE = np.where(_DIGIT, ord("0"), np.arange(256)).astype(np.uint8)
 _SORTABLE = r"^(?:(?:\pL+-|[^0(−–-]*)0+(?:[.,]0+)*[^0]*|[^0]*0000(?:[^0]{1,2}0+)+Z?)$"
 """One number without a sign, or several of which a year is the first."""
 
@@ -84,8 +83,7 @@ def _shape_counts(text: TextValues, counts: np.ndarray) -> dict[str, int]:
     """A shape has `0` for each digit, and `A` for a lone capital before the first."""
     if not text.with_digit.any():
         return {}
-    zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(text.offsets), pa.py_buffer(_SHAPE[text.data]))
-    encoded = zeroed.dictionary_encode()
+    encoded = text.with_zeros().dictionary_encode()
     shapes = from_polars(to_polars(encoded.dictionary).str.replace("^[A-Z]0", "A0"))
     weights = np.bincount(to_numpy(encoded.indices), counts).astype(np.int64) * _matching(shapes, _SORTABLE)
     hashes = (hash_bytes(shapes)[0] >> np.uint64(46)).astype(np.int64)

@@ -165,6 +165,12 @@ class TextValues:
     def ending(self, table: np.ndarray) -> np.ndarray:
         return table.take(self._last_bytes)
 
+    def with_zeros(self) -> pa.Array:
+        """The values with 0 for each digit."""
+        digits = self.data - np.uint8(ord("0"))
+        zeroed = self.data - digits * (digits < 10)
+        return pa.StringArray.from_buffers(len(self), pa.py_buffer(self.offsets), pa.py_buffer(zeroed))
+
     def resembling(self, others: TextValues) -> np.ndarray:
         """Values that may be among the others, by their size and their last byte."""
         seen = np.zeros(1 << 16, dtype=bool)
