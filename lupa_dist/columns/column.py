@@ -254,13 +254,19 @@ class Column:
 
     def hashes(self) -> Hashes:
         """A hash of each cell as stored, whatever was declared of the column. Null equals null."""
-        if self._encoded is not None:
+        if self.loose and self.array.type == pa.string() and "_encoded" not in vars(self):
+            # Hashing each cell is quicker than looking for repeats only to hash fewer.
+            buffers = [None, *self.array.buffers()[1:]]
+            cells = pa.Array.from_buffers(pa.binary(), len(self), buffers, offset=self.array.offset)
+            first, second = (lane.copy() for lane in hash_bytes(cells))
+        elif self._encoded is not None:
             first, second = (np.append(*pair) for pair in zip(self._encoded_hashes, NULL_HASH, strict=True))
             indices = self._encoded[1].astype(np.intp)
             return first.take(indices), second.take(indices)
-        first, second = (
-            self._nested_hashes() if self.field.kind in NESTED else hash_values(self.numbers, self.field.nanos)
-        )
+        elif self.field.kind in NESTED:
+            first, second = self._nested_hashes()
+        else:
+            first, second = hash_values(self.numbers, self.field.nanos)
         if self.null.any():
             first[self.null], second[self.null] = NULL_HASH
         return first, second

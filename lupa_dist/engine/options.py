@@ -18,7 +18,7 @@ class RunOptions(Options):
     limite_memoria: ByteSize | None = None
     """Memory of a local Dask cluster, or of a local Spark session that the call starts."""
     carpeta_temporal: Path | None = None
-    """Where exchanges spill."""
+    """Where exchanges spill, and the rows of a very wide table wait."""
     planificador: str | None = None
     """The address of a Dask scheduler."""
     progreso: bool | None = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterable
 from typing import IO
@@ -40,7 +39,7 @@ class Stack:
 
     def add(self, table: pa.Table) -> None:
         self._file = self._file or tempfile.TemporaryFile(prefix="lupa-", dir=spill_folder())  # noqa: SIM115
-        start = self._file.seek(0, os.SEEK_END)
+        start = self._file.seek(self._edges[-1][-1] if self._edges else 0)
         sizes = np.array([self._file.write(to_ipc(table.select([place]))) for place in range(table.num_columns)])
         self._edges.append(np.cumsum([start, *sizes]).tolist())
         self.sizes = self.sizes + sizes if self.rows else sizes
@@ -58,6 +57,9 @@ class Stack:
         return from_ipc(self._file.read(end - start))
 
     def clear(self) -> None:
+        """The file stays, since writing over it is quicker than growing another."""
+        self.rows, self._schema, self._edges = 0, None, []
+
+    def close(self) -> None:
         if self._file:
             self._file.close()
-        self.rows, self._schema, self._edges, self._file = 0, None, [], None

@@ -19,6 +19,7 @@ from lupa_dist.lazy import lazy
 NO_SEPARATOR = "\x1f"
 """Stands for the separator of a file with one column."""
 
+_SLICE_BYTES = 1 << 20
 _LF, _CR, _SPACE = b"\n\r "
 
 
@@ -48,8 +49,8 @@ class Records:
         self.separator = ord(dialect.separator)
         self.edges, self.stray = self._quoting()
         """Where quoted cells open and close, in turn; and the closing quotes that have text after them."""
-        is_mixed = (b"\r" if dialect.newline == b"\n" else b"\n") in data
-        ends = self.outside(np.flatnonzero((self.bytes == _LF) | (self.bytes == _CR)) if is_mixed else self.line_ends)
+        ends, other = self.line_ends, _CR if dialect.newline == b"\n" else _LF
+        ends = self.outside(np.sort(np.append(ends, self.find(other)), kind="stable") if other in data else ends)
         starts = np.concatenate([[0], ends + 1])
         self.whole = int(starts[-1])
         """The bytes in whole records. Any more belong to a quoted cell that is still open."""
@@ -60,13 +61,19 @@ class Records:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def find(self, byte: int, end: int | None = None) -> np.ndarray:
+        """Where a byte is. A slice at a time, so that the mask stays in the processor's cache."""
+        data = self.bytes[:end]
+        starts = range(0, max(1, len(data)), _SLICE_BYTES)
+        return np.concatenate([np.flatnonzero(data[start : start + _SLICE_BYTES] == byte) + start for start in starts])
+
     def _quoting(self) -> tuple[np.ndarray, np.ndarray]:
         """A run of an even number of quotes changes nothing. An odd run closes an open cell; else it opens one, if
         it starts a cell. So the state is the parity of the runs that start a cell since the last that does not."""
         quote = self.dialect.quote.encode()
         if not quote or quote not in self.data:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
-        quotes = np.flatnonzero(self.bytes == quote[0])
+        quotes = self.find(quote[0])
         firsts = np.flatnonzero(np.diff(quotes, prepend=-2) > 1)
         lengths = np.diff(firsts, append=len(quotes))
         runs, lengths = quotes[firsts[lengths % 2 == 1]], lengths[lengths % 2 == 1]
@@ -86,7 +93,7 @@ class Records:
 
     @lazy
     def separators(self) -> np.ndarray:
-        return self.outside(np.flatnonzero(self.bytes[: self.whole] == self.separator))
+        return self.outside(self.find(self.separator, self.whole))
 
     @lazy
     def _first_separators(self) -> np.ndarray:
@@ -136,7 +143,7 @@ class Records:
 
     @lazy
     def line_ends(self) -> np.ndarray:
-        return np.flatnonzero(self.bytes == self.dialect.newline[0])
+        return self.find(self.dialect.newline[0])
 
     def squared(self, keep: np.ndarray, width: int) -> pa.Buffer:
         """The records kept, a line each, cut or padded to `width` cells."""

@@ -30,7 +30,7 @@ def swallowed_lines(records: Records, width: int) -> np.ndarray:
     def count(lines: np.ndarray) -> np.ndarray:
         return np.bincount(record, lines & is_filled)[record]
 
-    separators = np.flatnonzero(records.bytes == records.separator)
+    separators = records.find(records.separator)
     widths = np.searchsorted(separators, ends) - np.searchsorted(separators, starts) + 1
     lines, full = count(is_filled), count(widths == width)
     numbered = count((records.bytes[starts] >= ord("0")) & (records.bytes[starts] <= ord("9")))

@@ -169,7 +169,7 @@ class Pass:
                 yield chunk, broad if stack.rows else self._by_column
             yield from self._unstacked(stack, narrow)
         finally:
-            stack.clear()
+            stack.close()
 
     def _unstacked(self, stack: Stack, tasks: Tagged) -> Iterator[tuple[Chunk, Tagged]]:
         """The tasks in groups, each with all the stacked rows of its columns. It empties the stack."""

@@ -169,7 +169,8 @@ class _Parts:
 def _read_alike(key: DateKey, parts: _Parts) -> dict[DateKey, tuple[np.ndarray, np.ndarray]]:
     """By reading, the real dates among some of one form: their places, and their microseconds."""
     orders, is_named = key.alternatives, "b" in key.alternatives[0]
-    a, c = parts.number("a") if "d" in orders[0] else 1, parts.number("c")
+    a: Any = parts.number("a") if "d" in orders[0] else 1
+    c = parts.number("c")
     b = parts.of_shape(lambda shape: shape.month) if is_named else parts.number("b")
     time, is_time = _time(parts) if key.suffix else (0, True)
     instants, real = {}, np.zeros(len(c), dtype=np.int64)
