@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
 from lupa_dist.backends.call import Call
+from lupa_dist.backends.models import model_from
 from lupa_dist.backends.profiles import Profiled, measure
 from lupa_dist.backends.protocol import Limiter
 from lupa_dist.backends.stores import check_store, open_store
@@ -28,6 +29,7 @@ from lupa_dist.privacy.errors import reason_of
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
+from lupa_dist.quality.run_model import every_field, with_personal
 from lupa_dist.results.tables import plain
 from lupa_dist.store.options import StoreOptions
 
@@ -97,14 +99,16 @@ class TableProfiler:
         seconds: float | None = None,
         known: str | None = None,
         named: bool = False,
+        model: Any = None,
     ) -> TableResult:
         """Profile and store a table, unless its stamp is the `known` one. Storing is not under the limit.
 
-        `named` says that the user gave its `nombre`.
+        `named` says that the user gave its `nombre`. The columns that its `model` declares personal are protected.
         """
         call, start = self.call.changed(**own), time.monotonic()
         try:
-            result = self.limited(partial(_result, known=known, named=named), source, name, call, seconds)
+            work = partial(_result, known=known, named=named, model=model)
+            result = self.limited(work, source, name, call, seconds)
             if self.store and result.profiled:
                 result.profiled.save(self.store)
         except TimeoutError:
@@ -117,13 +121,14 @@ class TableProfiler:
         return replace(result, reason=reason, location=location, profiled=None, seconds=time.monotonic() - start)
 
 
-def _result(source: TableSource, name: str, call: Call, known: str | None, named: bool) -> TableResult:
+def _result(source: TableSource, name: str, call: Call, known: str | None, named: bool, model: Any) -> TableResult:
     found = TableResult("fallida", location=source.location)
     try:
         table = None
         if isinstance(source, Places):
             table = call.open(source.data(name))
             found = replace(found, location=table.origin.location)
+            call = _protecting(call, table, model)
         info = source.info(name) if table is None else _info(source.data(name), table, call)
         settings = {key: value for key, value in sorted(call.given.items()) if key not in _NOT_MEASURING}
         found = replace(found, info=replace(info, stamp=info.stamp and _digest(info.stamp, settings)))
@@ -136,13 +141,22 @@ def _result(source: TableSource, name: str, call: Call, known: str | None, named
         # A key of the user's own mapping is a given name too.
         path = os.fspath(data) if isinstance(data, str | os.PathLike) else ""
         is_key = isinstance(source, Places) and name not in (path, shown(path))
-        profiled = _profile(data, table or call.open(data), call, named or is_key)
+        if table is None:
+            call = _protecting(call, table := call.open(data), model)
+        profiled = _profile(data, table, call, named or is_key)
         return replace(found, status="perfilada", measured=TableFigures.of(profiled.profile), profiled=profiled)
     except ErrorLupa as error:
         return replace(found, status="retirada" if isinstance(error, Withdrawn) else "fallida", reason=str(error))
     except Exception as error:
         reason = Text("coleccion.fallo", error=type(error).__name__).render(call[ProfileOptions].idioma)
         return replace(found, reason=reason)
+
+
+def _protecting(call: Call, table: Table, given: Any) -> Call:
+    if given is None or not (model := model_from(given, table)).columnas_personales:
+        return call
+    options = with_personal(call[ProfileOptions], model, every_field([table]))
+    return call.changed(columnas_personales=options.columnas_personales)
 
 
 def _profile(data: Any, table: Table, call: Call, named: bool) -> Profiled:

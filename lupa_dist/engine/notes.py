@@ -17,7 +17,7 @@ from lupa_dist.engine.source import OFFSET_BITS, Positions, ReadNote
 
 LOSSES = ("lineas_ilegibles", "filas_largas", "campos_no_leidos", "filas_absorbidas")
 """The kinds of note under which data was dropped or cut."""
-SKIPPED = ("titulo", "unidades", "filas_sin_valores", "pie")
+SKIPPED = ("titulo", "encabezado_dudoso", "unidades", "filas_sin_valores", "pie")
 """The kinds of note on lines that were left out on purpose. A gate shows them, and does not fail for them."""
 
 LINES_KEPT = 20

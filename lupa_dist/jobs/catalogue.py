@@ -158,7 +158,9 @@ class _Job:
         (earlier, fields), seconds = last, entry.limite_segundos or self.settings.limite_segundos
         known = None if force else earlier.get("huella")
         own_options = entry.opciones | {"nombre": name}
-        found = profiler.profile(self.source, entry.tabla, own_options, seconds, known, named=bool(entry.nombre))
+        found = profiler.profile(
+            self.source, entry.tabla, own_options, seconds, known, bool(entry.nombre), entry.modelo
+        )
         info, measured = found.info, found.measured
         # The commit that last changed the data may have left the log since the last run.
         updated = info.updated or (earlier.get("fecha_actualizacion") if info.stamp else None)

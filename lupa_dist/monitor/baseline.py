@@ -25,6 +25,8 @@ class Baseline:
     others: Sequence[Load]
     """The whole loads of its series, oldest first."""
     is_dated: bool
+    appends: Sequence[Load] = ()
+    """If its series is the whole table, the loads that were appended between its states."""
 
     @lazy
     def peers(self) -> list[Load]:
@@ -47,6 +49,17 @@ class Baseline:
     def past(self, figure: Figure, *columns: str) -> Past:
         values = [figure(each.figures) if set(columns).isdisjoint(each.spoilt) else None for each in self.peers]
         return Past(np.array(values, float), *self._times)
+
+    def rewritten_rows(self) -> Past:
+        """The rows that this state would have if its rewrite had kept the share that each earlier one did."""
+        states = [*(each for each in self.peers if each.time <= self.load.time), self.load]
+        added = np.cumsum([0, *(each.figures.rows for each in self.appends)])
+        times = [each.time for each in self.appends]
+        appended = np.diff(added[np.searchsorted(times, [each.time for each in states], "right")])
+        before = np.append(0, appended + [each.figures.rows for each in states[:-1]])
+        shares = np.full(len(self.peers), np.nan)
+        np.divide(before[-1], before[:-1], out=shares[: len(states) - 1], where=before[:-1] > 0)
+        return Past(self.past(lambda each: each.rows, ROWS).values * shares, *self._times)
 
     def share(self, part: Figure, whole: Figure, size: int, *columns: str, least: float, tests: int) -> Band | None:
         parts, wholes = self.past(part, *columns), self.past(whole, *columns).values

@@ -19,6 +19,7 @@ from lupa_dist.monitor.measures import MOST_LOADS
 from lupa_dist.monitor.memory import Record
 from lupa_dist.monitor.reading import LoadReader
 from lupa_dist.monitor.touched import Touched, touched_loads
+from lupa_dist.profiling.expected import LEAST_PAST
 
 PAST_COMMITS = 28
 PAST_VERSIONS = 7
@@ -182,6 +183,7 @@ class Refresh:
         is_partial = len(read) < len(writes) if not self.is_first else bool(reader.layout.key)
         if not writes or writes[0].effect == "other" or is_partial:
             self.whole_because = self.whole_because or Text("vigilancia.lectura.reescritura")
+            self._states_after_appends()
             self._snapshot(table, writes[0] if writes else None)
         if self.before and (task := reader.key_repeats()):
             self._share_key_repeats(
@@ -212,19 +214,38 @@ class Refresh:
         return rows is not None
 
     def _earlier_versions(self, commits: Iterable[Commit]) -> None:
-        assert self.watched.at_version
         for commit in commits:
-            try:
-                table = self.watched.at_version(commit.version)
-                if table.schema != self.watched.table.schema:
-                    return
-                self._snapshot(table, commit)
-            except (ErrorEntrada, ErrorEjecucion):
+            if (figures := self._figures_at(commit.version)) is None:
                 return
+            self._add(figures, "table", commit)
+
+    def _states_after_appends(self) -> None:
+        """The first rewrite of a table of appends has no whole states to be compared with, so some are read, once."""
+        loads = in_order(self.loads.values())
+        rewrites = [each.version for each in self.commits if each.effect == "other"]
+        if self.is_first or not rewrites or sum(each.series == "table" for each in loads) >= LEAST_PAST:
+            return
+        appends = [each for each in loads if each.series == "commit" and each.commit and each.commit[0] < max(rewrites)]
+        for load in appends[-LEAST_PAST - 1 :] if len(appends) >= LEAST_PAST else ():
+            assert load.commit
+            if figures := self._figures_at(load.commit[0]):
+                label, spoilt = f"{load.label}+", list(load.spoilt)
+                self.loads.setdefault(label, Load(label, load.time, figures, "table", "judged", load.commit, spoilt))
+
+    def _figures_at(self, version: int) -> Figures | None:
+        """Of the whole table as it was, unless its files are gone or its schema was another."""
+        assert self.watched.at_version
+        try:
+            table = self.watched.at_version(version)
+            return self._whole(table, survey=True) if table.schema == self.watched.table.schema else None
+        except (ErrorEntrada, ErrorEjecucion):
+            return None
+
+    def _whole(self, table: Table, *, survey: bool) -> Figures:
+        return self.reader.read(table, survey=survey).get(UNDATED) or Figures.of({("rows",): {"": 0}})
 
     def _snapshot(self, table: Table, commit: Commit | None) -> None:
-        is_surveyed = table is self.watched.table and (self.is_first or self.has_new_columns)
-        figures = self.reader.read(table, survey=not is_surveyed).get(UNDATED) or Figures.of({("rows",): {"": 0}})
+        figures = self._whole(table, survey=not (self.is_first or self.has_new_columns))
         last = next((each for each in reversed(in_order(self.loads.values())) if each.series == "table"), None)
         if commit or not last or not figures.agree_with(last.figures):
             self._add(figures, "table", commit)

@@ -30,6 +30,8 @@ _ROWS_AMONG_TESTS = 0.2
 
 
 def rows_band(baseline: Baseline) -> Band | None:
+    if baseline.appends:
+        return count_band(baseline.rewritten_rows(), tests=_ROWS_AMONG_TESTS)
     past = baseline.past(lambda each: each.rows, ROWS)
     return (total_band if baseline.load.series == "table" else count_band)(past, tests=_ROWS_AMONG_TESTS)
 

@@ -65,7 +65,8 @@ class Watch:
 
     def baseline(self, load: Load) -> Baseline:
         others = [each for each in self.loads if each.series == load.series and each.stage in ("judged", "gone")]
-        return Baseline(load, others, self.has_calendar)
+        appends = [each for each in self.loads if each.series == "commit"] if load.series == "table" else []
+        return Baseline(load, others, self.has_calendar, appends)
 
     def _judge_all(self, due: list[Load]) -> None:
         for load in due:

@@ -18,8 +18,8 @@ from lupa_dist.quality.short_rules import Bounds, ShortRule
 from lupa_dist.quality.words import say
 
 _LISTED = 8
-_CONSTANT = re.compile(r"['\"]|(?<![\w.])\d[\d.]{2}")
-"""In SQL, what could be a protected value."""
+_CONSTANT = re.compile(r"['\"]|(?<![\w.])(?!0\.\d+ ?\* ?count\(\*\))\d[\d.]{2}")
+"""In SQL, what could be a protected value. A share of the rows is none."""
 
 
 def _text(key: str, /, **parameters: object) -> Text:

@@ -132,6 +132,8 @@ def _properties(rule: ShortRule) -> dict[str, Any]:
         # Alone first, since a stray parenthesis could pair with those around it.
         cells.Formato.parse({"expresion_regular": a_name(given, "patron")})
         return {"expresion_regular": f"^(?:{given})$"}
+    if rule.kind == "unico" and given is not None:
+        return {"nulos_iguales": given}
     if rule.kind in ("unico", "clave", "referencia"):
         return {"admite_nulos": False} if rule.kind == "clave" else {}
     if rule.kind == "valores" and (given is None or (isinstance(given, list | tuple) and not given)):

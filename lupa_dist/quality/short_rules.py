@@ -18,7 +18,12 @@ OF_ROWS = ("no_nulo", "unico", "valores", "rango", "patron", "tipo", "referencia
 KINDS = (*OF_ROWS, "filas", "frescura", "agregado", "no_aplicada")
 ERROR, WARNING = "error", "aviso"
 _COMMON = ("nombre", "tolerancia", "donde", "severidad")
-_OWN = {"referencia": ("en", "columnas"), "no_nulo": ("valores_nulos",), "no_aplicada": ("motivo",)}
+_OWN = {
+    "unico": ("nulos_iguales",),
+    "referencia": ("en", "columnas"),
+    "no_nulo": ("valores_nulos",),
+    "no_aplicada": ("motivo",),
+}
 _BY_COLUMN = {
     "valores": "{canal: [web, app]}",
     "rango": "{monto: [0, 100]}",
@@ -144,7 +149,8 @@ def _parts(kind: str, entry: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...
     elif kind == "no_nulo":
         yield from (((name,), entry.get("valores_nulos", [])) for name in _names(given))
     elif kind == "unico":
-        yield from ((_names(each), None) for each in (given if isinstance(given, list | tuple) and given else [given]))
+        combinations = given if isinstance(given, list | tuple) and given else [given]
+        yield from ((_names(each), entry.get("nulos_iguales")) for each in combinations)
     elif kind == "clave":
         yield _names(given), None
     elif kind == "referencia":

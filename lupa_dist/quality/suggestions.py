@@ -93,7 +93,7 @@ def short_rule(row: Record) -> Record | None:
     if kind == "no_nulo":
         rule = {kind: columns, "donde": given.get("aplicable"), "valores_nulos": given.get("valores_nulos")}
     elif kind == "unico":
-        rule = {kind: columns if len(columns) == 1 else [columns]}
+        rule = {kind: columns} if len(columns) == 1 else {kind: [columns], "nulos_iguales": True}
     elif kind == "referencia":
         half = len(columns) // 2
         rule = {kind: columns[half:], "en": row["entidades_ligadas"][0], "columnas": columns[:half]}

@@ -323,3 +323,16 @@ def test_a_word_that_would_be_misread_is_told(tmp_path):
 def test_publishing_health_follows_the_frequency():
     assert [publishing_health("Daily", days) for days in (2, 3, 4, 5)] == ["On Time", "Delayed", "Delayed", "Stale"]
     assert [publishing_health(each, 999) for each in (None, "As needed", "anual")] == ["Unknown", "On Time", "Stale"]
+
+
+def test_the_profile_protects_what_the_model_declares_personal(tmp_path):
+    (table := tmp_path / "t.csv").write_text("team,town,n\nblue,Melo,1\nblue,Melo,2\n")
+    (rules := tmp_path / "rules.yaml").write_text(
+        "version: 1\nreglas: [{no_nulo: town}]\ncolumnas_personales: [town, other]"
+    )
+    conf = {"nombre": "n", "almacen": str(tmp_path / "store"), "tablas": [{"tabla": str(table), "modelo": str(rules)}]}
+
+    assert ejecutar_catalogo(conf).campos["moda"].tolist() == ["blue", None, "1"]
+
+    rules.write_text("columnas_personales: [town")
+    assert ejecutar_catalogo(conf).tablas["estado"].tolist() == ["fallida"]

@@ -149,3 +149,27 @@ def test_a_file_that_is_emptied_has_lost_its_loads_though_its_dates_lost_their_t
         held.to_parquet(file, index=False)
         found = ld.vigilar(file, tmp_path / "store", por="day", ahora=date(5), motor="dask")
         assert told(found, "estado", "tipo", "n_cargas") == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda delta: delta.delete("id % 400 < 200"), [["nuevo", "filas"]]),
+        (lambda delta: delta.update({"store": "NULL"}), [["nuevo", "nulos"]]),
+        (lambda delta: delta.delete("id % 100 = 0"), []),
+        (lambda delta: delta.update({"store": "'north'"}, predicate="id % 100 = 0"), []),
+    ],
+)
+def test_with_no_date_the_first_rewrite_is_judged_by_the_table_as_it_was(tmp_path, change, expected):
+    lake = Lake(tmp_path, 1, (), lambda rows: rows.drop(columns="day"))
+    for lake.next in range(2, 10):
+        lake.append(sales(lake.next - 1))
+    assert told(lake.watch()) == []
+    change(lake.delta)
+    assert told(lake.watch()) == expected
+    if not expected:
+        for _ in range(10):
+            lake.append(sales(lake.next, 400))
+            lake.next += 1
+        lake.delta.delete("id % 100 = 1")
+        assert told(lake.watch()) == []

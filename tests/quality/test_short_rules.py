@@ -385,3 +385,24 @@ def test_the_stored_donde_hides_a_name_that_only_its_value_gives_away(tmp_path):
     for where in ("who = 'Juan Perez'", "land = 'Costa Rica'"):
         ld.verificar(rows, [{"no_nulo": "land"}], donde=where, almacen=tmp_path, nombre="t")
     assert set(stored(tmp_path, "corridas")["universo"]) == {"[valor protegido]", "land = 'Costa Rica'"}
+
+
+def test_repeated_rows_with_a_null_break_the_proposed_rule(tmp_path):
+    rows = pa.table({"shop": ["a", "a", "b", "b", "c"], "note": [None, None, "x", "x", None]})
+    proposed = ld.modelo_desde_propuesta(ld.proponer_modelo(ld.perfilar(rows)))
+    (rule,) = (each for each in proposed.reglas if "unico" in each)
+    ld.guardar_modelo(proposed, contract := tmp_path / "contract.yaml", formato_modelo="odcs")
+
+    def broken(rules):
+        found = ld.verificar(rows, rules).reglas
+        return found.loc[found["descripcion"].str.contains("repeat"), ["n_incumplen", "n_medidas"]].values.tolist()
+
+    assert broken([rule]) == broken(contract) == [[4, 5]]
+    assert broken([{"unico": [["shop", "note"]]}]) == [[2, 2]]
+
+
+def test_a_share_of_the_rows_is_no_protected_value():
+    rules = [{"agregado": "count(pay) >= 0.85 * count(*)"}, {"agregado": "max(pay) < 7711"}]
+    share, most = ld.verificar(pa.table({"pay": [5]}), rules, columnas_personales="pay").reglas["descripcion"]
+    assert "0.85 * count(*)" in share
+    assert "7711" not in most

@@ -60,7 +60,8 @@ class MetricBinding:
         return self.tables[self.instance.entidad]
 
     def option(self, name: str) -> str:
-        return f"Metric {self.instance.nombre!r}, {name}"
+        """How an error names the place. A short rule has no options but its own text."""
+        return f"Rule {self.instance.nombre!r}" if self.instance.short else f"Metric {self.instance.nombre!r}, {name}"
 
     def field(self, name: str, option: str = "atributos", table: Table | None = None) -> Field:
         """A column or a struct's field. Without types, even its nulls depend on its reading."""
@@ -76,7 +77,7 @@ class MetricBinding:
             return field
         field = self.readings(table or self.table).of(field)
         if problem := doubt(field, "date" if form == "instant" else form):
-            raise ErrorOpcion(f"Metric {self.instance.nombre!r}: {problem}")
+            raise ErrorOpcion(f"{'Rule' if self.instance.short else 'Metric'} {self.instance.nombre!r}: {problem}")
         return field
 
     @property

@@ -39,9 +39,10 @@ class Unico(Builtin):
     factor, level, orientation, columns = "No-duplicación", ROW, "defecto", (1, math.inf)
 
     admite_nulos: bool = True
+    nulos_iguales: bool = False
 
     def bind(self, to: MetricBinding) -> Plan:
-        return Duplicates(to.fields, skips_nulls=self.admite_nulos)
+        return Duplicates(to.fields, skips_nulls=self.admite_nulos, nulls_equal=self.nulos_iguales)
 
 
 class Filas(Builtin):

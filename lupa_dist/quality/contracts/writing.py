@@ -89,7 +89,7 @@ def _declared(rule: ShortRule, table: Record) -> bool:
         return True
     if kind == "tipo" and given in _LOGICAL:
         return bool(_property(table, columns[0]).setdefault("logicalType", _LOGICAL[given]) == _LOGICAL[given])
-    if (kind == "no_nulo" and not given) or (kind == "unico" and len(columns) == 1):
+    if not given and (kind == "no_nulo" or (kind == "unico" and len(columns) == 1)):
         _property(table, columns[0])["required" if kind == "no_nulo" else "unique"] = True
         return True
     return False
@@ -114,7 +114,7 @@ def _standard(rule: ShortRule) -> Record | None:
     if kind == "patron":
         whole = given if re.fullmatch(r"\^[^|]*[^\\|]\$", given) else f"^(?:{given})$"
         return {"metric": "invalidValues", "arguments": {"pattern": whole}, **limit}
-    if kind == "unico" and not amount:
+    if kind == "unico" and not amount and not given:
         arguments = {"arguments": {"properties": list(rule.columns)}} if len(rule.columns) > 1 else {}
         return {"metric": "duplicateValues", **arguments, **limit}
     if kind == "filas" and not amount and (given.low is None or given.high is None):
@@ -161,8 +161,10 @@ def _entry(rule: ShortRule) -> Record:
         entry = {kind: columns, "en": given.table, "columnas": list(given.columns)}
     elif kind == "no_aplicada":
         entry = {kind: given[0], "motivo": given[1], "severidad": rule.severity}
-    elif kind in ("no_nulo", "unico", "clave"):
-        entry = {kind: [columns] if kind == "unico" else columns} | ({"valores_nulos": _listed(given)} if given else {})
+    elif kind == "unico":
+        entry = {kind: [columns]} | ({"nulos_iguales": given} if given else {})
+    elif kind in ("no_nulo", "clave"):
+        entry = {kind: columns} | ({"valores_nulos": _listed(given)} if given else {})
     else:
         given = (
             f"{given.total_seconds():.0f}s" if kind == "frescura" else _listed(given) if kind == "valores" else given

@@ -24,13 +24,15 @@ class Duplicates(Repeats):
     """True where another row of `where` has the same `fields`. A row with a null is skipped, or else is true."""
 
     where: Where | None = None
+    nulls_equal: bool = False
+    """Instead, a null is one more value."""
 
     @property
     def schema(self) -> pa.Schema:
         return super().schema.append(pa.field("incomplete", pa.bool_()))
 
     def keyed(self, chunk: Chunk) -> tuple[pa.Table, np.ndarray, np.ndarray]:
-        complete = np.logical_and.reduce([present(chunk, field) for field in self.fields])
+        complete = np.logical_and.reduce([present(chunk, field) for field in self.fields]) | self.nulls_equal
         measured = (complete | (not self.skips_nulls)) & (self.where.rows(chunk) if self.where else True)
         first, second = combine(hashes(chunk, field) for field in self.fields)
         # A row that is not measured is the copy of none that is.
