@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -33,6 +35,10 @@ T = TypeVar("T")
 
 NO_GROUP = int(NULL_HASH[0])
 RESULTS = pa.schema([("group", pa.uint64()), ("result", pa.string())])
+
+_SHORT_ROWS = 2000
+_ONE_AT_A_TIME = threading.Lock()
+"""A short group's time goes to Python, and threads that take turns at every call are slower than one."""
 
 Result = dict[str, list[Any]]
 
@@ -95,7 +101,8 @@ class GroupProfiler:
             order = np.argsort(to_numpy(rows.column(0))) if self.origin.ordered else np.arange(len(rows))
             groups = group_rows(hashes[order])
             for members in np.split(order[groups.order], groups.starts[1:]) if len(order) else ():
-                result = _run_here(self.steps(len(members)), Chunk(rows.take(members), self.columns))
+                with _ONE_AT_A_TIME if len(members) < _SHORT_ROWS else nullcontext():
+                    result = _run_here(self.steps(len(members)), Chunk(rows.take(members), self.columns))
                 yield pa.table([hashes[members[:1]], [json.dumps(result)]], schema=RESULTS)
 
 
