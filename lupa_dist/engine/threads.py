@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 
@@ -20,6 +20,7 @@ class _Shared(threading.local):
 
 
 _shared = _Shared()
+_turn = threading.RLock()
 
 
 @contextmanager
@@ -35,6 +36,11 @@ def thread_pool(threads: int, folder: Path | None) -> Iterator[ThreadPoolExecuto
             yield pool
         finally:
             over.set()
+
+
+def alone(is_short: bool) -> AbstractContextManager[object]:
+    """For work on short arrays. Its time goes to Python, where threads that share the time are slower than one."""
+    return _turn if is_short else nullcontext()
 
 
 def stop_if_abandoned() -> None:

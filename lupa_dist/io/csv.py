@@ -12,6 +12,7 @@ import pyarrow as pa
 from lupa_dist.engine import ReadNote
 from lupa_dist.engine.limits import MAX_CELL_BYTES
 from lupa_dist.engine.notes import LINES_KEPT, RowLines, length_note, line_note
+from lupa_dist.engine.threads import alone
 from lupa_dist.errors import ErrorEntrada
 from lupa_dist.io.dialects import find_dialect
 from lupa_dist.io.files import File, reading
@@ -26,6 +27,7 @@ from lupa_dist.io.text import BLOCK_BYTES, PART_BYTES, SAMPLE_BYTES, TextFile, o
 
 _DAMAGED = "it is truncated or damaged, or is not in the encoding taken. Copy it again, or pass codificacion=."
 _SAMPLE_LINES = 50
+_SHORT_BYTES = 1 << 17
 _WINDOWS = (SAMPLE_BYTES, 4 << 20, MAX_CELL_BYTES)
 _TAIL_BYTES = 1 << 20
 _PADDED_CELLS = 1 << 24
@@ -259,8 +261,9 @@ def open_csv(file: File, options: ReadOptions, kept: Kept, share: float) -> Open
     with reading(file.name, _DAMAGED):
         text = open_text(file, options.codificacion, share)
         sample, is_whole = sample_of(text.blocks(size=SAMPLE_BYTES), Dialect(",", newline=text.newline), options)
-        dialect = find_dialect(sample, text.newline, options)
-        layout = find_layout(sample, dialect, options, file.name, whole_file=is_whole)
+        with alone(len(sample) < _SHORT_BYTES):
+            dialect = find_dialect(sample, text.newline, options)
+            layout = find_layout(sample, dialect, options, file.name, whole_file=is_whole)
         spans = text.spans(options.bytes_por_parte)
         # A file that one task could read is halved only where no guess of a boundary can fail the call.
         is_by_lines = len(spans) > 1 and options.bytes_por_parte is None and file.size <= PART_BYTES

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import threading
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -19,6 +17,7 @@ from lupa_dist.columns import Field
 from lupa_dist.columns.grouping import group_rows
 from lupa_dist.columns.hashing import NULL_HASH
 from lupa_dist.engine import ROW, Origin, Table
+from lupa_dist.engine.threads import alone
 from lupa_dist.findings.registry import chosen, diagnose
 from lupa_dist.planner import Chunk, Exchange, Planner, Scan, Scope, Steps, Task
 from lupa_dist.planner.passes import ReadLog
@@ -37,8 +36,6 @@ NO_GROUP = int(NULL_HASH[0])
 RESULTS = pa.schema([("group", pa.uint64()), ("result", pa.string())])
 
 _SHORT_ROWS = 2000
-_ONE_AT_A_TIME = threading.Lock()
-"""A short group's time goes to Python, and threads that take turns at every call are slower than one."""
 
 Result = dict[str, list[Any]]
 
@@ -101,7 +98,7 @@ class GroupProfiler:
             order = np.argsort(to_numpy(rows.column(0))) if self.origin.ordered else np.arange(len(rows))
             groups = group_rows(hashes[order])
             for members in np.split(order[groups.order], groups.starts[1:]) if len(order) else ():
-                with _ONE_AT_A_TIME if len(members) < _SHORT_ROWS else nullcontext():
+                with alone(len(members) < _SHORT_ROWS):
                     result = _run_here(self.steps(len(members)), Chunk(rows.take(members), self.columns))
                 yield pa.table([hashes[members[:1]], [json.dumps(result)]], schema=RESULTS)
 
