@@ -23,7 +23,7 @@ import psutil
 import lupa_dist as ld
 from benchmark import registers
 
-PEOPLE = Path(os.environ.get("LUPA_DATOS_PUBLICOS", ".")) / "people"
+PEOPLE = Path(os.environ.get("LUPA_DATOS_PUBLICOS", "../shared/data")) / "people"
 
 
 def _febrl() -> pd.DataFrame:

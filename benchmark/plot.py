@@ -25,10 +25,11 @@ _LABELS = {
 def draw(figures: dict[str, dict[str, dict]]) -> Figure:
     figure = Figure(figsize=(3.2 * len(figures) + 1.6, 3.2), layout="constrained")
     panels = figure.subplots(1, len(figures), sharey=True, squeeze=False)[0]
+    labels = {name: label for name, label in _LABELS.items() if any(name in found for found in figures.values())}
     for panel, (table, found) in zip(panels, figures.items(), strict=True):
-        runs = [found.get(name, {"unfinished": "not run"}) for name in _LABELS]
-        colours = ["#1f6f8b" if name.startswith("lupa") else "#b8bcc2" for name in _LABELS]
-        bars = panel.barh(list(_LABELS.values()), [run.get("seconds", 0) for run in runs], color=colours)
+        runs = [found.get(name, {"unfinished": "not run"}) for name in labels]
+        colours = ["#1f6f8b" if name.startswith("lupa") else "#b8bcc2" for name in labels]
+        bars = panel.barh(list(labels.values()), [run.get("seconds", 0) for run in runs], color=colours)
         panel.bar_label(bars, [run.get("unfinished") or f"{run['seconds']:.3g}" for run in runs], padding=3)
         panel.set(title=table, xlabel="seconds (less is better)", xmargin=0.2)
         panel.spines[["top", "right"]].set_visible(False)

@@ -20,11 +20,11 @@ from benchmark.tables import folder_of
 
 RATIOS = [
     # Ours, the peer, and on lineitem the most that the ratio should be.
-    ("lupa_spark", "spark_summary", 0.3),
+    ("lupa_spark", "spark_summary", 0.25),
     ("lupa_spark_path", "spark_summary", None),
     ("lupa_spark", "deequ", 1.0),
     ("lupa_spark_statistics", "spark_nothing", 1.3),
-    ("lupa_dask", "duckdb", 1.5),
+    ("lupa_dask", "duckdb", 0.7),
     ("lupa_dask_statistics", "duckdb", 0.7),
     ("lupa_dask", "whylogs", 0.2),
     ("lupa_dask", "ydata", 0.2),
