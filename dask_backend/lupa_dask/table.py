@@ -35,6 +35,7 @@ Reader = Callable[[Sequence[int]], Iterator[Piece]]
 
 _BUCKET_ROWS = 1_000_000
 _MAX_BUCKETS = 1024
+_BUCKETS_A_TASK = 8
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
@@ -55,7 +56,8 @@ class DaskTable(Table):
 
     @classmethod
     def of(cls, source: Source, scheduler: Scheduler) -> DaskTable:
-        readers = [task(_part_reader, part, index) for index, part in enumerate(source.parts)]
+        reads = (partial(read_part, part, index) for index, part in enumerate(source.parts))
+        readers = [delayed(read, traverse=False, pure=False) for read in reads]
         origin = source.described()
         return cls(source.schema, origin, readers, scheduler, source, origin.rows)
 
@@ -72,8 +74,13 @@ class DaskTable(Table):
     def fold(self, job: Job, progress: Progress | None = None) -> States:
         buckets = self._buckets()
         shared = delayed(job, traverse=False, pure=False)
-        runs = self.source.runs(self.scheduler.slots) if self.source else [[i] for i in range(len(self.readers))]
-        emitters = [task(_emitter, shared, buckets, *(self.readers[i] for i in run)) for run in runs]
+        if source := self.source:
+            # One node for each run, since a graph takes kilobytes for each.
+            runs = source.runs(self.scheduler.slots)
+            reads = ([partial(read_part, source.parts[i], i) for i in run] for run in runs)
+            emitters = [task(_emitter, shared, buckets, each) for each in reads]
+        else:
+            emitters = [task(_emitter, shared, buckets, delayed([reader])) for reader in self.readers]
         if job.shuffles and emitters:
             mapped, filled = shuffle(emitters, buckets, self.scheduler)
             states = merged([mapped, merged([task(_reduce, shared, bucket) for bucket in filled])])
@@ -126,21 +133,22 @@ class DaskTable(Table):
         return replace(self, schema=schema, origin=Origin("derivada"), readers=readers, source=None)
 
     def _buckets(self) -> int:
-        wanted = len(self.readers) if self.rows_hint is None else -(-self.rows_hint // _BUCKET_ROWS)
+        tasks = len(self.source.runs(self.scheduler.slots)) if self.source else len(self.readers)
+        wanted = (
+            min(len(self.readers), _BUCKETS_A_TASK * tasks)
+            if self.rows_hint is None
+            else -(-self.rows_hint // _BUCKET_ROWS)
+        )
         if self.rows_hint is None or self.rows_hint > 10_000:
             wanted = max(wanted, self.scheduler.slots)
         return max(1, min(_MAX_BUCKETS, wanted))
-
-
-def _part_reader(part: Any, index: int) -> Reader:
-    return partial(read_part, part, index)
 
 
 def _map(job: Job, readers: Sequence[Reader], buckets: int) -> Iterator[Keyed | States]:
     return job.map((piece for reader in readers for piece in reader(job.columns)), buckets)
 
 
-def _emitter(job: Job, buckets: int, *readers: Reader) -> Any:
+def _emitter(job: Job, buckets: int, readers: Sequence[Reader]) -> Any:
     return Holding(_map, job, readers, buckets)
 
 

@@ -22,6 +22,7 @@ CHUNK_ROWS = 1 << 18
 _ENOUGH_ROWS = 100_000
 CHUNK_BYTES = 48 << 20
 _MOST_STRETCH = 4
+_MANY_PIECES, _FEW_ROWS = 16, 4096
 BUCKET_BYTES = 96 << 20
 _BUCKET_ROWS = 250_000
 _OUTBOX_BYTES = 16 << 20
@@ -59,6 +60,9 @@ def chunks(tables: Iterable[pa.Table], stretch: float = 1) -> Iterator[pa.Table]
                 yield pa.concat_tables(held)
                 held, rows, size = [], 0, 0
             held.append(piece)
+            if len(held) >= _MANY_PIECES and sum(map(len, held[-_MANY_PIECES:])) < _FEW_ROWS:
+                # A table takes kilobytes however few its rows are.
+                held[-_MANY_PIECES:] = [pa.concat_tables(held[-_MANY_PIECES:]).combine_chunks()]
             rows += piece.num_rows
             size += piece.num_rows * row_bytes
     if held:
