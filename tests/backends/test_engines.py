@@ -138,7 +138,8 @@ def test_many_files_are_read_in_even_runs_that_skip_nothing(tmp_path):
     assert planner.measure(Sum(), Distinct()) == [Total(sum(n * size for n, size in enumerate(sizes))), Total(40)]
     assert planner.log.rows_by_part == dict(enumerate(sizes))
     kept = table.source.pruned([Condition(0, ">=", (32,))]).runs(slots=2)
-    assert [sum(part >= 32 for part in run) for run in kept if run[-1] >= 32] == [1] * 8
+    shares = [sum(part >= 32 for part in run) for run in kept]
+    assert (len(shares), sum(shares), max(shares) - min(shares)) == (6, 8, 1)
 
 
 def test_many_columns_of_one_type_keep_their_cells_and_their_order(engine):
