@@ -44,5 +44,5 @@ def _printed_in_full(texts: pa.Array, floats: np.ndarray) -> np.ndarray:
     same = np.zeros(len(texts), dtype=bool)
     for scale in np.unique(places[usable]).tolist():
         some, kind = usable & (places == scale), pa.decimal256(_WIDEST, scale)
-        same[some] = to_mask(pc.equal(texts.filter(some).cast(kind), pa.array(floats[some]).cast(kind)))
+        same[some] = to_mask(pc.equal(pc.filter(texts, some).cast(kind), pa.array(floats[some]).cast(kind)))
     return same

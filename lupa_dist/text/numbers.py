@@ -171,7 +171,7 @@ def _with_leading_minus(text: TextValues, among: np.ndarray) -> TextValues:
     if not other.any():
         return text
     inside = r"[0-9.,][^()]*"
-    signed = to_polars(text.array.filter(other)).str.replace(
+    signed = to_polars(pc.filter(text.array, other)).str.replace(
         rf"^(?:\(({inside})\)|({inside})-|[−–]({inside}))$", "-${1}${2}${3}"
     )
     return TextValues(pc.replace_with_mask(text.array, pa.array(other), from_polars(signed)))

@@ -74,7 +74,7 @@ def shapes(text: TextValues, *, case_sensitive: bool = True, expand: bool = Fals
     found = _written(classed, np.append(np.int32(0), np.cumsum(text.lengths, dtype=np.int32)), expand)
     if not text.unusual.any():
         return found
-    others = shapes(TextValues(text.array.filter(text.unusual)), case_sensitive=case_sensitive, expand=expand)
+    others = shapes(TextValues(pc.filter(text.array, text.unusual)), case_sensitive=case_sensitive, expand=expand)
     return pc.replace_with_mask(found, pa.array(text.unusual), others)
 
 

@@ -74,7 +74,7 @@ class Aggregate(Scan[Totals]):
         wanted = self.where.rows(chunk) if self.where else np.ones(len(chunk), dtype=bool)
         lacking = wanted & to_mask(values.is_null())
         unread = int(self.argument.unread(rows.filter(lacking)).sum()) if lacking.any() else 0
-        return values.filter(wanted & ~lacking), unread
+        return pc.filter(values, wanted & ~lacking), unread
 
     def of(self, chunk: Chunk) -> Totals:
         (values, unread), function = self.values(chunk), self.function

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.arrays import to_numpy
 from lupa_dist.columns import Column, Counts, Field
@@ -32,7 +33,7 @@ class _SampleValues(Scan[KeySet]):
     field: Field
 
     def of(self, chunk: Chunk) -> KeySet:
-        cells = values.decoded(values.stored(chunk, self.field)).filter(values.present(chunk, self.field))
+        cells = pc.filter(values.decoded(values.stored(chunk, self.field)), values.present(chunk, self.field))
         distinct, counts = cells.value_counts().flatten()
         first, second = Column(Field("value", 0, distinct.type), distinct).hashes()
         kept = np.argpartition(first, _EXAMINED)[:_EXAMINED] if len(first) > _EXAMINED else np.arange(len(first))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lupa_dist.columns.canonical import decoded
 from lupa_dist.columns.names import WORDS, is_key_name, name_terms
@@ -42,7 +43,7 @@ def _is_text(column: ColumnFacts) -> bool:
 def _texts(column: ColumnFacts, past: Past) -> pa.Array:
     """The sampled cells that may be learnt from."""
     field = as_read(column) if column.field.untyped else column.field
-    return decoded(stored(past.facts.sample_chunk, field)).filter(past.learnt)
+    return pc.filter(decoded(stored(past.facts.sample_chunk, field)), past.learnt)
 
 
 def listed(name: str, n: int, past: Past | None, protection: Protection) -> Iterator[Candidate]:
