@@ -50,7 +50,9 @@ class LoadSums:
 
     def merge(self, other: LoadSums) -> LoadSums:
         rows = pa.concat_tables([self.rows, other.rows]).group_by(SCHEMA.names[:3], use_threads=False)
-        return LoadSums.bounded(rows.aggregate([("n", "sum")]).rename_columns({"n_sum": "n"}).select(SCHEMA.names))
+        return LoadSums.bounded(
+            rows.aggregate([("n", "sum")]).select([*SCHEMA.names[:3], "n_sum"]).rename_columns(SCHEMA.names)
+        )
 
     @classmethod
     def bounded(cls, rows: pa.Table) -> LoadSums:

@@ -66,7 +66,8 @@ def _ends(change: FileChange, key: LoadKey) -> list[tuple[Any, Any]] | None:
 def _typed(values: list[Any], field: Field) -> pa.Array:
     texts = pa.array([None if value is None else str(value) for value in values], pa.string())
     if field.kind is Kind.TIMESTAMP:
-        return pa.array(pd.to_datetime(texts.to_pylist(), utc=True, format="ISO8601")).cast(field.type, safe=False)
+        instants = pd.to_datetime([pd.Timestamp(text) for text in texts.to_pylist()], utc=True)
+        return pa.array(instants).cast(field.type, safe=False)
     return texts.cast(field.type)
 
 

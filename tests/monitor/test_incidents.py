@@ -69,7 +69,7 @@ def test_a_run_before_the_usual_hour_finds_nothing_late(lake):
     ("days", "quiet", "late", "missing"),
     [
         (pd.bdate_range("2026-03-02", "2026-03-27"), "2026-03-30", "2026-04-01", "2026-03-30"),
-        (pd.date_range("2025-01-31", periods=12, freq="ME"), "2026-01-30", "2026-02-03", "2026-01-31"),
+        (pd.date_range("2025-01-31", periods=12, freq=pd.offsets.MonthEnd()), "2026-01-30", "2026-02-03", "2026-01-31"),
     ],
 )
 def test_lateness_follows_the_rhythm_of_the_table(tmp_path, days, quiet, late, missing):
