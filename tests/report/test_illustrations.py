@@ -3,7 +3,6 @@
 import shutil
 from pathlib import Path
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -52,6 +51,7 @@ def test_a_row_outside_the_sample_is_shown_and_a_sampled_map_says_so(tmp_path):
 
 
 def test_examples_from_the_sample_say_so(tmp_path):
+    import dask.dataframe as dd
 
     profile = ld.perfilar(dd.from_pandas(TABLE, npartitions=2).shuffle("id"), diagnosticos=SPACES)
     page = ld.reportar(profile, archivo=tmp_path / "r.html").read_text("utf-8")
