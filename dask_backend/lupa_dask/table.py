@@ -29,6 +29,7 @@ from lupa_dist.engine import (
 from lupa_dist.engine.source import read_part
 from lupa_dist.engine.streams import KernelStep, scatter, typed_chunks
 from lupa_dist.errors import require
+from lupa_dist.lazy import lazy
 
 Reader = Callable[[Sequence[int]], Iterator[Piece]]
 """Streams some columns of one partition. A table is a list of tasks that each give one."""
@@ -56,8 +57,7 @@ class DaskTable(Table):
 
     @classmethod
     def of(cls, source: Source, scheduler: Scheduler) -> DaskTable:
-        reads = (partial(read_part, part, index) for index, part in enumerate(source.parts))
-        readers = [delayed(read, traverse=False, pure=False) for read in reads]
+        readers = [delayed(_reader(source, index), traverse=False, pure=False) for index in range(len(source.parts))]
         origin = source.described()
         return cls(source.schema, origin, readers, scheduler, source, origin.rows)
 
@@ -76,9 +76,7 @@ class DaskTable(Table):
         shared = delayed(job, traverse=False, pure=False)
         if source := self.source:
             # One node for each run, since a graph takes kilobytes for each.
-            runs = source.runs(self.scheduler.slots)
-            reads = ([partial(read_part, source.parts[i], i) for i in run] for run in runs)
-            emitters = [task(_emitter, shared, buckets, each) for each in reads]
+            emitters = [task(_emitter, shared, buckets, [_reader(source, i) for i in run]) for run in self._runs]
         else:
             emitters = [task(_emitter, shared, buckets, delayed([reader])) for reader in self.readers]
         if job.shuffles and emitters:
@@ -132,16 +130,23 @@ class DaskTable(Table):
     def _derived(self, schema: pa.Schema, readers: list[Delayed]) -> DaskTable:
         return replace(self, schema=schema, origin=Origin("derivada"), readers=readers, source=None)
 
+    @lazy
+    def _runs(self) -> list[list[int]]:
+        """The partitions that each task of a pass reads."""
+        return self.source.runs(self.scheduler.slots) if self.source else [[i] for i in range(len(self.readers))]
+
     def _buckets(self) -> int:
-        tasks = len(self.source.runs(self.scheduler.slots)) if self.source else len(self.readers)
-        wanted = (
-            min(len(self.readers), _BUCKETS_A_TASK * tasks)
-            if self.rows_hint is None
-            else -(-self.rows_hint // _BUCKET_ROWS)
-        )
+        if self.rows_hint is None:
+            wanted = min(len(self.readers), _BUCKETS_A_TASK * len(self._runs))
+        else:
+            wanted = -(-self.rows_hint // _BUCKET_ROWS)
         if self.rows_hint is None or self.rows_hint > 10_000:
             wanted = max(wanted, self.scheduler.slots)
         return max(1, min(_MAX_BUCKETS, wanted))
+
+
+def _reader(source: Source, index: int) -> Reader:
+    return partial(read_part, source.parts[index], index)
 
 
 def _map(job: Job, readers: Sequence[Reader], buckets: int) -> Iterator[Keyed | States]:

@@ -17,7 +17,7 @@ from lupa_dist.analysis.options import AnalysisOptions
 from lupa_dist.analysis.result import Analisis
 from lupa_dist.cleanup.options import PlanOptions
 from lupa_dist.cleanup.planning import plan_cleanup
-from lupa_dist.columns import Field, fields_of
+from lupa_dist.columns import Field, fields_in, fields_of
 from lupa_dist.describe.distribution import DistributionOptions, distribution
 from lupa_dist.describe.time import TimeOptions, analyse_time
 from lupa_dist.describe.variables import VariableOptions, classify_variables
@@ -39,7 +39,7 @@ from lupa_dist.quality.measurement import Medicion, measured_factors
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.proposing.proposer import Evidence, ProposalOptions, propose
 from lupa_dist.quality.rules import PerfilEvaluacion
-from lupa_dist.quality.run_model import every_field, measure, with_personal
+from lupa_dist.quality.run_model import measure, with_personal
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.quality.words import expect
 from lupa_dist.relations.associations import AssociationOptions, associations
@@ -70,7 +70,7 @@ def analyse(subject: Subject, declared: Declared, own: AnalysisOptions, options:
     time = TimeOptions.pick({**dict(own), "max_columnas": own.max_columnas_temporales})
     table, marco, rules = subject.table, declared.framework, declared.rules
     model = _confirmed(declared, subject, options)
-    options = with_personal(options, model, every_field([table])) if model else options
+    options = with_personal(options, model, fields_in(table.schema)) if model else options
     confirmed, language = model is not None, options.idioma
     with subject.progress(language) as progress:
         facts = survey(table, options, progress)
@@ -164,7 +164,7 @@ def _measure(model: Modelo, subject: Subject, rows: Table, facts: TableFacts, ow
     options = facts.options.model_copy(
         update={"corrida": own.id_medicion or facts.options.corrida, "columnas_personales": personal}
     )
-    options = with_personal(options, model, every_field(inputs.tables.values()))
+    options = with_personal(options, model, fields_in(*(each.schema for each in inputs.tables.values())))
     # The rows may be a part of the table, whose own pass tells what the reader did.
     logs = {name: facts.planner.log for name, each in inputs.tables.items() if each is rows}
     measured = measure(model, replace(inputs, logs=logs), options, Allowances(), subject.export)

@@ -18,6 +18,7 @@ from lupa_dist.arrays import to_numpy
 from lupa_dist.backends.call import Call
 from lupa_dist.backends.opening import as_given
 from lupa_dist.backends.stores import open_with_store
+from lupa_dist.columns import fields_in
 from lupa_dist.engine import ROW
 from lupa_dist.errors import ErrorOpcion, did_you_mean
 from lupa_dist.history.quality import evaluation_run
@@ -30,7 +31,7 @@ from lupa_dist.quality.kernels.run import Inputs, ModelRun
 from lupa_dist.quality.measurement import Medicion, new_run
 from lupa_dist.quality.metrics import Modelo
 from lupa_dist.quality.rules import PerfilEvaluacion
-from lupa_dist.quality.run_model import every_field, measure, with_personal
+from lupa_dist.quality.run_model import measure, with_personal
 from lupa_dist.quality.short_model import ANY_TABLE, model_of_rules
 from lupa_dist.quality.unread import Allowances, check_lines
 from lupa_dist.quality.words import a_name, expect, one_of
@@ -128,7 +129,7 @@ def _measured(model: Modelo, inputs: Inputs, call: MeasuringCall) -> Medicion:
 
 def _settings(model: Modelo, inputs: Inputs, call: MeasuringCall) -> ProfileOptions:
     """A misspelt personal column is refused, since the one that was meant would show."""
-    fields = every_field([*inputs.tables.values(), *inputs.references.values()])
+    fields = fields_in(*(each.schema for each in (*inputs.tables.values(), *inputs.references.values())))
     named(fields, call.settings.columnas_personales, "columnas_personales")
     named(fields, model.columnas_personales, "A personal column of the model")
     return with_personal(call.settings, model, fields)

@@ -8,6 +8,7 @@ from typing import Any
 from lupa_dist.backends.call import Call
 from lupa_dist.backends.models import MeasuringCall, measure_data, model_from
 from lupa_dist.backends.stores import open_with_store
+from lupa_dist.columns import fields_in
 from lupa_dist.engine import Table
 from lupa_dist.engine.options import RunOptions
 from lupa_dist.errors import ErrorOpcion
@@ -23,7 +24,7 @@ from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import OF_EVERY_CALL, ProfileOptions
 from lupa_dist.quality.evaluation import default_profile, evaluate
 from lupa_dist.quality.metrics import Modelo
-from lupa_dist.quality.run_model import every_field, with_personal
+from lupa_dist.quality.run_model import with_personal
 from lupa_dist.quality.short_rules import ERROR
 from lupa_dist.quality.unread import Allowances
 from lupa_dist.store import Store
@@ -52,7 +53,7 @@ def judge_data(data: Any, table: Table, store: Store, call: Call) -> Outcome:
     """Watch `table`, which is `data` opened. Nothing is written."""
     options, origin = call[ProfileOptions], table.origin
     model = None if (given := call[WatchOptions].modelo) is None else model_from(given, table)
-    options = with_personal(options, model, every_field([table])) if model else options
+    options = with_personal(options, model, fields_in(table.schema)) if model else options
     layout, name = Layout.read(table, options), options.nombre
     if not name and not (origin.name and origin.location):
         raise ErrorOpcion("A frame has no name to be stored under. Give nombre.")

@@ -18,6 +18,7 @@ from lupa_dist.backends.profiles import Profiled, measure
 from lupa_dist.backends.protocol import Limiter
 from lupa_dist.backends.stores import check_store, open_store
 from lupa_dist.catalog.sources import TableFigures, TableInfo, TableSource, Withdrawn
+from lupa_dist.columns import fields_in
 from lupa_dist.engine import Table
 from lupa_dist.engine.commits import last_change, last_effect
 from lupa_dist.engine.options import RunOptions
@@ -29,7 +30,7 @@ from lupa_dist.privacy.errors import reason_of
 from lupa_dist.privacy.protection import Protection
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
-from lupa_dist.quality.run_model import every_field, with_personal
+from lupa_dist.quality.run_model import with_personal
 from lupa_dist.results.tables import plain
 from lupa_dist.store.options import StoreOptions
 
@@ -155,7 +156,7 @@ def _result(source: TableSource, name: str, call: Call, known: str | None, named
 def _protecting(call: Call, table: Table, given: Any) -> Call:
     if given is None or not (model := model_from(given, table)).columnas_personales:
         return call
-    options = with_personal(call[ProfileOptions], model, every_field([table]))
+    options = with_personal(call[ProfileOptions], model, fields_in(table.schema))
     return call.changed(columnas_personales=options.columnas_personales)
 
 

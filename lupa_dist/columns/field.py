@@ -166,6 +166,12 @@ def fields_of(field: Field) -> Iterator[Field]:
         yield from fields_of(child)
 
 
+def fields_in(*schemas: pa.Schema) -> list[Field]:
+    """Every column, and everything inside each."""
+    columns = (Field.of(schema, index) for schema in schemas for index in range(len(schema)))
+    return [field for column in columns for field in fields_of(column)]
+
+
 def inner_field(schema: pa.Schema, name: str) -> Field | None:
     """What a nested column holds under this name, such as `address.city`, unless a column is called so."""
     holders = (Field.of(schema, i) for i, column in enumerate(schema.names) if name.startswith(column))

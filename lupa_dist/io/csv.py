@@ -98,7 +98,7 @@ class CsvBlock(Block):
 
     def _faults(self, records: Records, first: int) -> int:
         """Quotes in the middle of cells, and records of the wrong width."""
-        quotes = np.flatnonzero(records.bytes == ord(records.dialect.quote))
+        quotes = records.find(ord(records.dialect.quote))
         bare = records.outside(np.setdiff1d(quotes[records.bytes[quotes - 1] != records.bytes[quotes]], records.edges))
         bare = bare[records.bytes[bare + 1] != records.bytes[bare]]
         ragged = (records.widths != self.layout.width) & ~records.blank

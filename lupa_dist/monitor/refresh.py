@@ -228,9 +228,8 @@ class Refresh:
         appends = [each for each in loads if each.series == "commit" and each.commit and each.commit[0] < max(rewrites)]
         for load in appends[-LEAST_PAST - 1 :] if len(appends) >= LEAST_PAST else ():
             assert load.commit
-            if figures := self._figures_at(load.commit[0]):
-                label, spoilt = f"{load.label}+", list(load.spoilt)
-                self.loads.setdefault(label, Load(label, load.time, figures, "table", "judged", load.commit, spoilt))
+            if (label := f"{load.label}+") not in self.loads and (figures := self._figures_at(load.commit[0])):
+                self.loads[label] = Load(label, load.time, figures, "table", "judged", load.commit, list(load.spoilt))
 
     def _figures_at(self, version: int) -> Figures | None:
         """Of the whole table as it was, unless its files are gone or its schema was another."""

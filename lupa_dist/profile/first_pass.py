@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lupa_dist.columns import Field, fields_of
+from lupa_dist.columns import fields_in
 from lupa_dist.engine import Progress, Table
 from lupa_dist.planner import Planner, Steps, Task, TaskFailed
 from lupa_dist.profile.facts import TableFacts
@@ -75,7 +75,7 @@ def declarations_of(profile: Perfil | None, table: Table, own: ProfileOptions) -
     if profile is None:
         return {}
     personal = check_profile(profile).datos_personales
-    names = {field.name for index in range(len(table.schema)) for field in fields_of(Field.of(table.schema, index))}
+    names = {field.name for field in fields_in(table.schema)}
     protected = personal[personal["proteger"] & personal["columna"].isin(names - set(own.columnas_no_personales))]
     lifted = names.intersection(profile.meta.get("columnas_no_personales", ())) - set(own.columnas_personales)
     inherited = {name: profile.meta[name] for name in _INHERITED if name in profile.meta}

@@ -15,8 +15,7 @@ from lupa_dist.profile.first_pass import max_passes, planner_for
 from lupa_dist.profile.layout import Layout
 from lupa_dist.profile.options import ProfileOptions
 from lupa_dist.profile.survey import column_tasks
-from lupa_dist.profile.variants import LoweredForms
-from lupa_dist.profiling.run import first_pass
+from lupa_dist.profiling.run import whole_tasks
 from lupa_dist.results.shown import Shown
 from lupa_dist.results.tables import layout as table_layout
 from lupa_dist.results.tables import table
@@ -59,7 +58,7 @@ def plan_profile(source: Table, options: ProfileOptions) -> PlanPerfil:
     layout = Layout.of(source.schema, options)
     origin = planner_for(source, layout).table.origin
     exact = options.exactitud == "exacta"
-    tasks = [*first_pass(layout), *LoweredForms.for_layout(layout).values()]
+    tasks = whole_tasks(layout, None)
     exchanges = [type(task).__name__ for task in tasks if isinstance(task, Exchange)]
     passes = [
         ("exploracion", dict(Counter(type(task).__name__ for task in tasks)), exchanges),

@@ -40,6 +40,11 @@ def all_tasks(layout: Layout, by: str | None) -> list[Task[Any]]:
     return [*first_pass(layout), *partition_tasks(layout, by)]
 
 
+def whole_tasks(layout: Layout, by: str | None) -> list[Task[Any]]:
+    """With those that only make later passes cheaper, and whose states are never stored."""
+    return [*all_tasks(layout, by), *LoweredForms.for_layout(layout).values()]
+
+
 def survey(table: Table, options: ProfileOptions, progress: Bars = None) -> TableFacts:
     """Run the first pass."""
     layout = Layout.read(table, options)
@@ -70,5 +75,5 @@ def finish(draft: Draft, facts: TableFacts, by: str | None) -> Perfil:
 
 
 def whole_profile(table: Table, layout: Layout, by: str | None, progress: Bars) -> Perfil:
-    facts = scan(table, layout, [*all_tasks(layout, by), *LoweredForms.for_layout(layout).values()], progress)
+    facts = scan(table, layout, whole_tasks(layout, by), progress)
     return finish(conclude(facts), facts, by)

@@ -47,11 +47,6 @@ def _condition(where: Where | None, options: ProfileOptions) -> str | None:
     return shown_sql(sql, protection_of_constants(fields, texts, options), fields)
 
 
-def every_field(tables: Iterable[Table]) -> list[Field]:
-    tops = (Field.of(each.schema, index) for each in tables for index in range(len(each.schema)))
-    return [field for top in tops for field in fields_of(top)]
-
-
 def with_personal(options: ProfileOptions, model: Modelo, fields: Iterable[Field]) -> ProfileOptions:
     """Also protecting those of `fields` that the model declares personal, and whatever is nested in a declared one."""
     lifted = set(options.columnas_no_personales)
